@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from inferfleet.controller.action import FleetAction
+from inferfleet.controller.base.action import FleetAction
 from inferfleet.controller.supply import artifacts
-from inferfleet.controller.supply.delivery import Courier
-from inferfleet.host.records import Json
+from inferfleet.controller.supply.delivery import Transfer
+from inferfleet.host.base.records import Json
 
 
 class ActionModule(FleetAction):
     def work(self, task_vars: Json) -> Json:
         _, arguments = self.validate_argument_spec({"artifact": {"type": "dict", "required": True}})
-        changed, (path,) = artifacts.deliver(Courier.of(self, task_vars), [arguments["artifact"]])
+        changed, (path,) = artifacts.deliver(Transfer.of(self, task_vars), [arguments["artifact"]])
         result = {"changed": changed, "path": path}
         return {**result, "diff": {"prepared": f"send {path}"}} if changed else result

@@ -7,11 +7,11 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from inferfleet.controller.action import FleetAction
+from inferfleet.controller.base.action import FleetAction
 from inferfleet.controller.settings.engine import Platform
-from inferfleet.controller.supply import cache, engines, stocking
-from inferfleet.host.errors import InputError
-from inferfleet.host.records import Json
+from inferfleet.controller.supply import cache, engines, prefetch
+from inferfleet.host.base.errors import InputError
+from inferfleet.host.base.records import Json
 
 
 class ActionModule(FleetAction):
@@ -25,7 +25,7 @@ class ActionModule(FleetAction):
         if arguments["desired"]:
             files = self._for_host(arguments["desired"], task_vars)
         else:
-            files = set(stocking.stock_controller(_platform(arguments["controller"])).glob("*.whl"))
+            files = set(prefetch.for_controller(_platform(arguments["controller"])).glob("*.whl"))
         inside = {file for file in files if file.is_relative_to(cache.root())}
         return {
             "changed": any(file.stat().st_ctime >= started for file in inside),
@@ -40,7 +40,7 @@ class ActionModule(FleetAction):
         if platform is None and engines.needs_platform(engine["steps"]):
             self._display.display(f"Asking {task_vars['inventory_hostname']}, since engine_platform is not set")
             platform = self.call_module(task_vars, {"python": engine["python"]})["platform"]
-        files, warnings = stocking.stock(desired, platform)
+        files, warnings = prefetch.for_host(desired, platform)
         for warning in warnings:
             self._display.warning(warning)
         return files

@@ -6,12 +6,14 @@ import os
 from functools import partial
 from pathlib import Path
 
-from inferfleet.controller import desired, invocation, project
-from inferfleet.controller.action import FleetAction
+from inferfleet.controller.base import project
+from inferfleet.controller.base.action import FleetAction
+from inferfleet.controller.base.variables import Variables
+from inferfleet.controller.inventory import invocation
+from inferfleet.controller.release import desired
 from inferfleet.controller.rollout.owner import name_run
-from inferfleet.controller.variables import Variables
-from inferfleet.host.errors import InputError
-from inferfleet.host.records import Json
+from inferfleet.host.base.errors import InputError
+from inferfleet.host.base.records import Json
 
 
 class ActionModule(FleetAction):

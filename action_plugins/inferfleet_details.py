@@ -1,6 +1,6 @@
 """Call the module of this name, and leave nothing on the host."""
 
-from inferfleet.controller.action import FleetAction
+from inferfleet.controller.base.action import FleetAction
 
 
 class ActionModule(FleetAction):

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from inferfleet.controller.action import FleetAction
+from inferfleet.controller.base.action import FleetAction
+from inferfleet.controller.base.variables import read_settings
 from inferfleet.controller.diagnosis import reports
 from inferfleet.controller.diagnosis.rules import Rulebook
 from inferfleet.controller.settings import diagnose
-from inferfleet.controller.variables import read_settings
-from inferfleet.host.records import Json
+from inferfleet.host.base.records import Json
 
 
 class ActionModule(FleetAction):

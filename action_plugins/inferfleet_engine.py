@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from inferfleet.controller.action import FleetAction, ModuleFailed
+from inferfleet.controller.base.action import FleetAction, ModuleFailed
 from inferfleet.controller.supply import engines
-from inferfleet.controller.supply.delivery import Courier
+from inferfleet.controller.supply.delivery import Transfer
 from inferfleet.controller.supply.progress import announce
-from inferfleet.host.records import Json
+from inferfleet.host.base.records import Json
 
 OPTIONS = {
     "engine": {"type": "dict", "required": True},
@@ -34,13 +34,13 @@ class ActionModule(FleetAction):
         result = self.call_module(task_vars, {"request": request, "fetch_only": arguments["fetch_only"]})
         if "needs" in result and not self._task.check_mode:
             kit = engines.prepare(engine["steps"], engines.target(engine["platform"], result["needs"]["platform"]))
-            courier = Courier.of(self, task_vars)
-            sent, _ = courier.deliver("packages", list(kit.files), lambda item: kit.files[item]())
+            transfer = Transfer.of(self, task_vars)
+            sent, _ = transfer.deliver("packages", list(kit.files), lambda item: kit.files[item]())
             if packages := result["needs"]["system_packages"]:
                 self._install(packages, task_vars)
             if arguments["fetch_only"]:
                 return {"changed": sent or bool(packages)}
-            announce(f"Building the engine on {courier.host}")
+            announce(f"Building the engine on {transfer.host}")
             result = self.call_module(task_vars, {"request": request, "steps": kit.steps})
         return result
 

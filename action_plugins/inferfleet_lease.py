@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from ansible.errors import AnsibleConnectionFailure
 
-from inferfleet.controller.action import FleetAction
+from inferfleet.controller.base.action import FleetAction
 from inferfleet.controller.rollout.owner import has_ended
-from inferfleet.host.errors import FleetError
-from inferfleet.host.records import Json
+from inferfleet.host.base.errors import FleetError
+from inferfleet.host.base.records import Json
 
 
 class ActionModule(FleetAction):

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from inferfleet.controller.action import FleetAction
+from inferfleet.controller.base.action import FleetAction
 from inferfleet.controller.supply import models
-from inferfleet.controller.supply.delivery import Courier
-from inferfleet.host.records import Json
+from inferfleet.controller.supply.delivery import Transfer
+from inferfleet.host.base.records import Json
 
 
 class ActionModule(FleetAction):
@@ -13,7 +13,7 @@ class ActionModule(FleetAction):
         _, arguments = self.validate_argument_spec({"serve": {"type": "dict", "required": True}})
         serve = arguments["serve"]
         wanted = {name: deployment["model"] for name, deployment in serve["deployments"].items()}
-        sent, sources, warnings = models.deliver(Courier.of(self, task_vars), wanted)
+        sent, sources, warnings = models.deliver(Transfer.of(self, task_vars), wanted)
         for warning in warnings:
             self._display.warning(warning)
         result = self.call_module(task_vars, {"sources": sources, "user": serve["user"]})

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from inferfleet.controller.action import FleetAction
+from inferfleet.controller.base.action import FleetAction
 from inferfleet.controller.bundle.sending import NO_SOURCES, call_with_blobs
+from inferfleet.host.base.records import Json
 from inferfleet.host.patch.request import Request
-from inferfleet.host.records import Json
 
 OPTIONS = {
     "request": {"type": "dict", "required": True},

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from inferfleet.controller.action import FleetAction
+from inferfleet.controller.base.action import FleetAction
 from inferfleet.controller.bundle.sending import call_with_blobs
-from inferfleet.host.records import Json
+from inferfleet.host.base.records import Json
 
 
 class ActionModule(FleetAction):

@@ -6,10 +6,10 @@ from pathlib import Path
 
 from ansible.constants import DEFAULT_LOCAL_TMP
 
-from inferfleet.controller.action import FleetAction
-from inferfleet.host.errors import FleetError
-from inferfleet.host.files import sha256_json
-from inferfleet.host.records import Json
+from inferfleet.controller.base.action import FleetAction
+from inferfleet.host.base.errors import FleetError
+from inferfleet.host.base.files import sha256_json
+from inferfleet.host.base.records import Json
 
 
 class ActionModule(FleetAction):

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import json
 
-from inferfleet.controller import project, units
-from inferfleet.controller.action import FleetAction
+from inferfleet.controller.base import project
+from inferfleet.controller.base.action import FleetAction
+from inferfleet.controller.base.variables import read_settings
+from inferfleet.controller.release import units
 from inferfleet.controller.settings import serve
-from inferfleet.controller.variables import read_settings
-from inferfleet.host.records import Json
+from inferfleet.host.base.records import Json
 
 TEMPLATES = project.ROOT / "roles" / "serve" / "templates"
 

@@ -7,13 +7,13 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, cast
 
-from inferfleet.controller.action import FleetAction
+from inferfleet.controller.base.action import FleetAction
+from inferfleet.controller.base.variables import plain
 from inferfleet.controller.report import fleet, page
 from inferfleet.controller.report.hosts import describe_host
-from inferfleet.controller.variables import plain
-from inferfleet.host.errors import InputError
-from inferfleet.host.files import write_atomic
-from inferfleet.host.records import Json
+from inferfleet.host.base.errors import InputError
+from inferfleet.host.base.files import write_atomic
+from inferfleet.host.base.records import Json
 
 
 class ActionModule(FleetAction):

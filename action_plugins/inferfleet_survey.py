@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from inferfleet.controller.action import FleetAction
-from inferfleet.host.records import Json
+from inferfleet.controller.base.action import FleetAction
+from inferfleet.host.base.records import Json
 
 
 class ActionModule(FleetAction):

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from inferfleet.controller import monitoring
-from inferfleet.controller.action import FleetAction
-from inferfleet.host.records import Json
+from inferfleet.controller.base.action import FleetAction
+from inferfleet.controller.inventory import monitoring
+from inferfleet.host.base.records import Json
 
 
 class ActionModule(FleetAction):

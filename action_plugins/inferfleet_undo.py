@@ -1,6 +1,6 @@
 """Call the module of this name."""
 
-from inferfleet.controller.action import FleetAction
+from inferfleet.controller.base.action import FleetAction
 
 
 class ActionModule(FleetAction):

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from typing import cast
 
-from inferfleet.controller.action import FleetAction
-from inferfleet.controller.desired import place_in_fleet
+from inferfleet.controller.base.action import FleetAction
+from inferfleet.controller.base.variables import Variables, plain
+from inferfleet.controller.release.desired import place_in_fleet
 from inferfleet.controller.rollout import planning, progress
 from inferfleet.controller.rollout.member import Member
 from inferfleet.controller.rollout.waves import replicas_of
-from inferfleet.controller.variables import Variables, plain
-from inferfleet.host.errors import InputError
-from inferfleet.host.records import Json
+from inferfleet.host.base.errors import InputError
+from inferfleet.host.base.records import Json
 
 
 class ActionModule(FleetAction):

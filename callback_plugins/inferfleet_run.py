@@ -20,11 +20,11 @@ from typing import Any
 from ansible import constants, context
 from ansible.plugins.callback import CallbackBase
 
-from inferfleet.controller.report import account
+from inferfleet.controller.report import summary
 from inferfleet.controller.report.waiting import Wait, Waits
 from inferfleet.controller.rollout.progress import cause_of
 
-COLOURS = {account.Weight.CHANGED: constants.COLOR_CHANGED, account.Weight.FAILED: constants.COLOR_ERROR}
+COLOURS = {summary.Weight.CHANGED: constants.COLOR_CHANGED, summary.Weight.FAILED: constants.COLOR_ERROR}
 
 
 class CallbackModule(CallbackBase):
@@ -36,7 +36,7 @@ class CallbackModule(CallbackBase):
         super().__init__()
         self._waits, self._ended = Waits(), threading.Event()
         self._hosts: dict[str, Any] = {}
-        self._events: dict[str, account.Events] = defaultdict(account.Events)
+        self._events: dict[str, summary.Events] = defaultdict(summary.Events)
         self._account_play: Any = None
 
     def v2_playbook_on_start(self, playbook: Any) -> None:
@@ -73,10 +73,10 @@ class CallbackModule(CallbackBase):
         self._ended.set()
         if self._account_play and (rows := self._rows(stats)):
             self._display.banner("FLEET")
-            for line, weight in account.table(rows, self._display.columns):
+            for line, weight in summary.table(rows, self._display.columns):
                 self._display.display(line, color=COLOURS.get(weight) if weight else None)
 
-    def _rows(self, stats: Any) -> list[account.Row]:
+    def _rows(self, stats: Any) -> list[summary.Row]:
         manager, rows = self._account_play.get_variable_manager(), []
         for name, host in self._hosts.items():
             events, counts = self._events[name], stats.summarize(name)
@@ -85,7 +85,7 @@ class CallbackModule(CallbackBase):
             events.failure = events.failure if events.unreachable or counts["failures"] else ""
             variables = manager.get_vars(host=host, include_hostvars=False)
             if "inference" in variables["group_names"] or ("gateways" in variables["group_names"] and events.failure):
-                rows.append(account.row(name, variables, events, dry=bool(context.CLIARGS.get("check"))))
+                rows.append(summary.row(name, variables, events, dry=bool(context.CLIARGS.get("check"))))
         return rows
 
     def _end_wait(self, result: Any) -> None:

@@ -8,8 +8,8 @@ from typing import Any
 
 import yaml
 
-from inferfleet.controller.desired import ALL_SETTINGS
-from inferfleet.controller.project import ROOT
+from inferfleet.controller.base.project import ROOT
+from inferfleet.controller.release.desired import ALL_SETTINGS
 
 PAGE = Path(__file__).with_name("inventory.md")
 MARK = "<!-- `make docs` writes the rest, from roles/*/meta/argument_specs.yml. -->\n"

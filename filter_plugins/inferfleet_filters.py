@@ -6,10 +6,10 @@ from collections.abc import Callable, Sequence
 
 from ansible import context
 
-from inferfleet.controller import drafts, invocation
+from inferfleet.controller.inventory import drafts, invocation
+from inferfleet.controller.inventory.routes import wanted_routes
 from inferfleet.controller.rollout import admission, changes, groups, planning, progress
-from inferfleet.controller.routes import wanted_routes
-from inferfleet.host.records import Json
+from inferfleet.host.base.records import Json
 
 
 def change(survey: Json, goal: str, **details: Json) -> Json:

@@ -40,7 +40,7 @@ def main() -> None:
         argument_spec={**CODE_OPTIONS, "settings": {"type": "dict", "required": True}}, supports_check_mode=True
     )
     load_code(module)
-    from inferfleet.host.accelerator.detection import facts
+    from inferfleet.host.vendors.detection import facts
 
     finish(module, lambda: {"accelerator": facts(module.params["settings"])})
 

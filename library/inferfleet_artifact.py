@@ -58,7 +58,7 @@ def main() -> None:
         supports_check_mode=True,
     )
     load_code(module)
-    from inferfleet.host.artifacts import answer
+    from inferfleet.host.base.artifacts import answer
 
     finish(module, lambda: answer(module.params, check_mode=module.check_mode))
 

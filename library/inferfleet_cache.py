@@ -51,8 +51,8 @@ from ansible.module_utils.inferfleet.host.module import CODE_OPTIONS, finish, lo
 def main() -> None:
     module = AnsibleModule(argument_spec={**CODE_OPTIONS, "python": {"type": "str", "required": True}})
     load_code(module)
+    from inferfleet.host.base.trust import python_runner
     from inferfleet.host.engine.interpreter import probe
-    from inferfleet.host.trust import python_runner
 
     python = module.params["python"]
     finish(module, lambda: {"platform": probe(python, {}, python_runner(python, {})).platform})

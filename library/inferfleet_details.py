@@ -43,7 +43,7 @@ def main() -> None:
         supports_check_mode=True,
     )
     load_code(module)
-    from inferfleet.host.details import details
+    from inferfleet.host.status.details import details
 
     finish(module, lambda: details(module.params["inference"], module.params["gateway"]))
 

@@ -84,7 +84,7 @@ def main() -> None:
         supports_check_mode=True,
     )
     load_code(module)
-    from inferfleet.host import layout
+    from inferfleet.host.base import layout
     from inferfleet.host.patch import operations
 
     upload = Path(module.params["upload"]) if module.params["upload"] else None

@@ -57,9 +57,9 @@ def main() -> None:
         supports_check_mode=True,
     )
     load_code(module)
-    from inferfleet.host import disk_proof
     from inferfleet.host.serve.proof import prove
     from inferfleet.host.serve.release import Release
+    from inferfleet.host.status import disk_proof
 
     def work() -> Any:
         release = Release.load(module.params["release"])

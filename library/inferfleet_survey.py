@@ -57,7 +57,7 @@ from ansible.module_utils.inferfleet.host.module import CODE_OPTIONS, finish, lo
 def main() -> None:
     module = AnsibleModule(argument_spec={**CODE_OPTIONS, "identity": {"type": "dict"}}, supports_check_mode=True)
     load_code(module)
-    from inferfleet.host.survey import survey
+    from inferfleet.host.status.survey import survey
 
     finish(module, lambda: survey(module.params["identity"]))
 

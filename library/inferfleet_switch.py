@@ -82,7 +82,7 @@ def main() -> None:
         supports_check_mode=True,
     )
     load_code(module)
-    from inferfleet.host.serve.switch import perform
+    from inferfleet.host.rollout.switch import perform
 
     given = {**module.params, "diff": module._diff}
     finish(module, lambda: perform(given["step"], given["run"], given, check=module.check_mode))

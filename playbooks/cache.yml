@@ -1,5 +1,5 @@
 ---
-# Fills the controller's cache with all that site.yml would fetch. See docs/air-gap.md.
+# Fills the controller's cache with all that site.yml would fetch. See docs/hosts.md.
 - name: Check the inventory
   ansible.builtin.import_playbook: parts/check_inventory.yml
   vars:

@@ -1,5 +1,5 @@
 ---
-# Writes Prometheus's targets for the whole inventory, and the alert rules. See docs/monitoring.md.
+# Writes Prometheus's targets for the whole inventory, and the alert rules. See docs/runbook.md.
 - name: Write Prometheus's files
   hosts: "{{ ['inference', 'gateways'] if 'gateways' in groups else 'inference' }}"
   gather_facts: false

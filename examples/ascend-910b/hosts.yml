@@ -1,6 +1,6 @@
 ---
 # Ascend 910B hosts on aarch64, without internet. CANN, torch, torch-npu, vLLM and vllm-ascend move as one set.
-# Put the files in artifacts/ beside this one, and replace each sha256. See docs/air-gap.md.
+# Put the files in artifacts/ beside this one, and replace each sha256. See docs/hosts.md.
 inference:
   children:
     ascend_nodes:

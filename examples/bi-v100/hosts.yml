@@ -1,6 +1,6 @@
 ---
 # BI-V100 hosts without internet: CoreX's own vLLM, with a newer transformers ahead of it.
-# Put the files in artifacts/ beside this one, and replace each sha256. See docs/air-gap.md.
+# Put the files in artifacts/ beside this one, and replace each sha256. See docs/hosts.md.
 inference:
   children:
     bi100_nodes:

@@ -1,6 +1,6 @@
 ---
 # P800 hosts without internet: upstream vLLM and vllm-kunlun, in the order of the plugin's installation guide.
-# Put the files in artifacts/ beside this one, and replace each sha256. See docs/air-gap.md.
+# Put the files in artifacts/ beside this one, and replace each sha256. See docs/hosts.md.
 inference:
   children:
     kunlun_nodes:

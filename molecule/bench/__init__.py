@@ -1,1 +1,1 @@
-"""`make bench`. See docs/performance.md."""
+"""`make bench`. See docs/development.md."""

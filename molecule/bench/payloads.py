@@ -14,7 +14,7 @@ import yaml
 from lab import cache, tiny_model
 from lab.system import run
 
-from inferfleet.host.files import sha256_file
+from inferfleet.host.base.files import sha256_file
 
 SOURCES, SOURCE_BYTES = 21, 50_000
 LIBRARIES, LIBRARY_BYTES = 12, 200_000

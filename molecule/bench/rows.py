@@ -13,7 +13,7 @@ from pathlib import Path
 from lab.calls import remote_calls
 from lab.system import LabError, podman
 
-from inferfleet.host.files import sha256_file
+from inferfleet.host.base.files import sha256_file
 
 from . import memory, payloads, results, ways
 from .hosts import BASELINE_INSTALLS, DEPLOYMENT, INSTALLS, Hosts

@@ -1,1 +1,1 @@
-"""Podman hosts with real systemd and sshd, and the engines and models that they serve. See docs/lab.md."""
+"""Podman hosts with real systemd and sshd, and the engines and models that they serve. See docs/development.md."""

@@ -16,7 +16,7 @@ INVENTORY = click.Path(exists=True, file_okay=False, path_type=Path)
 
 @click.group()
 def lab() -> None:
-    """Containers with systemd and sshd for the hosts of an inventory folder. See docs/lab.md."""
+    """Containers with systemd and sshd for the hosts of an inventory folder. See docs/development.md."""
 
 
 @lab.command()

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from inferfleet.host.files import sha256_file
+from inferfleet.host.base.files import sha256_file
 
 from . import cache, downloads, engines, pythons, tiny_model
 from .system import BUILD, LabError

@@ -6,7 +6,7 @@ import sys
 import zipfile
 from pathlib import Path
 
-from inferfleet.host.files import sha256_file
+from inferfleet.host.base.files import sha256_file
 
 from . import cache, image
 from .system import HERE, LabError, run

@@ -9,8 +9,8 @@ import pytest
 import yaml
 from pydantic_core import to_jsonable_python
 
-from inferfleet.controller import zipapp
-from inferfleet.controller.desired import ALL_SETTINGS
+from inferfleet.controller.base import zipapp
+from inferfleet.controller.release.desired import ALL_SETTINGS
 
 PROJECT = Path(__file__).parents[2]
 

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import yaml
 
-from inferfleet.controller.desired import desired_state
-from inferfleet.controller.settings.base import Context
-from inferfleet.controller.variables import Variables
+from inferfleet.controller.base.schema import Context
+from inferfleet.controller.base.variables import Variables
+from inferfleet.controller.release.desired import desired_state
 
 PROJECT = Path(__file__).parents[2]
 PAGES = [PROJECT / "README.md", *sorted(PROJECT.glob("docs/*.md"))]

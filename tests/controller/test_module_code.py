@@ -9,7 +9,7 @@ import sys
 
 import pytest
 
-from inferfleet.controller import zipapp
+from inferfleet.controller.base import zipapp
 from inferfleet.host import module
 
 CODE = zipapp.build()

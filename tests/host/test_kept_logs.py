@@ -5,7 +5,8 @@ import os
 
 import pytest
 
-from inferfleet.host.serve import logs, proof, state, systemd
+from inferfleet.host.base import systemd
+from inferfleet.host.serve import logs, proof, state
 from inferfleet.host.serve.release import Release
 
 UNIT = systemd.Unit("inferfleet-chat.service", {"InvocationID": "1", "ActiveState": "active"})

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from inferfleet.host.errors import FleetError
+from inferfleet.host.base.errors import FleetError
 from inferfleet.host.model import contents
 
 HEADER = json.dumps({"__metadata__": {}, "w": {"dtype": "U8", "shape": [64], "data_offsets": [0, 64]}}).encode()

@@ -47,7 +47,7 @@ def test_prometheus_scrapes_every_target_of_a_limited_run(fleet):
     arguments = {"monitoring_host": "prometheus", "monitoring_folder": FOLDER}
     fleet.succeeds("playbooks/monitoring.yml", "-l", "good", **arguments)
     assert not fleet.succeeds("playbooks/monitoring.yml", **arguments).changed
-    manual = re.search(r"```yaml\n(# prometheus.yml.*?)```", (PROJECT / "docs/monitoring.md").read_text(), re.DOTALL)
+    manual = re.search(r"```yaml\n(# prometheus.yml.*?)```", (PROJECT / "docs/runbook.md").read_text(), re.DOTALL)
     config = {**yaml.safe_load(manual[1]), "global": {"evaluation_interval": "2s"}}
     config["scrape_configs"][0]["scrape_interval"] = "7s"
     fleet.shell("prometheus", f"cat >/etc/prometheus/prometheus.yml <<'END'\n{json.dumps(config)}\nEND")

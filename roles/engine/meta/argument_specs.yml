@@ -17,7 +17,7 @@ argument_specs:
         default: []
         description: >-
           Requirements, wheels, source builds and installers, in order. They go into the venv, or ahead of an adopted
-          engine on its path. docs/engines.md has the forms.
+          engine on its path. docs/hosts.md has the forms.
       engine_system_packages:
         type: list
         elements: str

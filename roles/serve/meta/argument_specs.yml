@@ -9,7 +9,7 @@ argument_specs:
       serve_deployments:
         type: dict
         default: {}
-        description: The servers of this host, by name. docs/serving.md lists a deployment's keys.
+        description: The servers of this host, by name. docs/deployments.md lists a deployment's keys.
       serve_user:
         type: str
         default: inferfleet
@@ -28,7 +28,7 @@ argument_specs:
       serve_span_address:
         type: str
         description: >-
-          This host's IPv4 address or name on the network of a deployment that spans hosts, which docs/multi-host.md
+          This host's IPv4 address or name on the network of a deployment that spans hosts, which docs/deployments.md
           describes. By default serve_address.
       serve_watchdog_seconds:
         type: int

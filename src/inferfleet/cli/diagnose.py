@@ -11,7 +11,7 @@ import click
 from ..controller.diagnosis import api
 from ..controller.diagnosis.rules import Rulebook
 from ..controller.diagnosis.text import read_log
-from ..host.records import Json
+from ..host.base.records import Json
 from ..host.vendors.registry import VENDORS
 from .output import finish, json_option
 

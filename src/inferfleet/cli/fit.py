@@ -7,10 +7,10 @@ from pathlib import Path
 
 import click
 
+from ..host.base.records import Json
+from ..host.base.vllm_flags import parse_arguments
 from ..host.fit import api
 from ..host.fit.budget import NO
-from ..host.records import Json
-from ..host.vllm_flags import parse_arguments
 from .output import finish, json_option
 
 

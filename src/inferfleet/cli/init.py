@@ -8,8 +8,8 @@ from pathlib import Path
 import click
 
 from .. import __version__
-from ..controller import fleet_folder
-from ..host.records import Json
+from ..controller.inventory import fleet_folder
+from ..host.base.records import Json
 from .output import finish, json_option
 
 

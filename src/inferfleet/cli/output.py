@@ -9,8 +9,8 @@ from typing import NoReturn
 
 import click
 
-from ..host.errors import FleetError, InputError
-from ..host.records import Json
+from ..host.base.errors import FleetError, InputError
+from ..host.base.records import Json
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 

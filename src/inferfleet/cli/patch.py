@@ -12,13 +12,13 @@ import click
 
 from ..controller.bundle.blobs import Blobs
 from ..controller.bundle.delivery import compile_all, deliver
-from ..host import layout
-from ..host.accelerator.detection import detect
+from ..host.base import layout
+from ..host.base.records import Json
 from ..host.patch import capture as capturing
 from ..host.patch import operations, restore
-from ..host.patch.census import with_stand_in
 from ..host.patch.request import callers_scope
-from ..host.records import Json
+from ..host.patch.targets import with_stand_in
+from ..host.vendors.detection import detect
 from .output import finish, json_option
 
 F = TypeVar("F", bound=Callable[..., Any])

@@ -8,8 +8,8 @@ import sys
 from pathlib import Path
 from typing import Iterator
 
-from . import layout
-from .errors import FleetError, InputError
+from .base import layout
+from .base.errors import FleetError, InputError
 
 
 def guard(arguments: argparse.Namespace) -> list[str]:
@@ -26,8 +26,8 @@ def guard(arguments: argparse.Namespace) -> list[str]:
 
 
 def watchdog(arguments: argparse.Namespace) -> Iterator[str]:
-    from .serve import metrics
     from .serve.watchdog import patrol
+    from .status import metrics
 
     looks = patrol()
     yield from (look.action for look in looks.values() if look.action)

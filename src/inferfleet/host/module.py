@@ -44,7 +44,7 @@ def load_code(module: Any) -> Path:
 
 def finish(module: Any, work: Callable[[], dict[str, Any]]) -> None:
     """Exit `module` with the result of `work`, whose `warnings` become Ansible's, or with its error."""
-    from inferfleet.host.errors import FleetError
+    from inferfleet.host.base.errors import FleetError
 
     try:
         result = work()

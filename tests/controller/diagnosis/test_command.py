@@ -7,11 +7,11 @@ import pytest
 from click.testing import CliRunner
 
 from inferfleet.cli import main
-from inferfleet.controller import desired
+from inferfleet.controller.base.schema import Context
+from inferfleet.controller.base.variables import Variables
 from inferfleet.controller.diagnosis import text
-from inferfleet.controller.settings.base import Context
-from inferfleet.controller.variables import Variables
-from inferfleet.host.errors import InputError
+from inferfleet.controller.release import desired
+from inferfleet.host.base.errors import InputError
 
 FULL = "OSError: [Errno 28] No space left on device: '/scratch/模型'\n"
 RULES = """\

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from inferfleet.controller.desired import ALL_SETTINGS
+from inferfleet.controller.release.desired import ALL_SETTINGS
 
 SAMPLES = yaml.safe_load(Path(__file__).with_name("failures.yml").read_text())
 CASES = [pytest.param(kind, case, id=f"{kind}-{n}") for kind, cases in SAMPLES.items() for n, case in enumerate(cases)]

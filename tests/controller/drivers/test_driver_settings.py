@@ -1,9 +1,9 @@
 import pytest
 
+from inferfleet.controller.base.schema import Context
+from inferfleet.controller.base.variables import Variables, read_settings
 from inferfleet.controller.settings import accelerator, driver
-from inferfleet.controller.settings.base import Context
-from inferfleet.controller.variables import Variables, read_settings
-from inferfleet.host.errors import InputError
+from inferfleet.host.base.errors import InputError
 
 INSTALLER = {"src": "https://user:secret@files.invalid/驱动 1.run", "sha256": "A" * 64}
 

@@ -12,7 +12,7 @@ from pathlib import Path
 import jinja2
 import openai
 
-from inferfleet.controller.settings.base import Context
+from inferfleet.controller.base.schema import Context
 from inferfleet.controller.settings.gateway import Settings
 from inferfleet.host.gateway import api, control, program, setup
 

@@ -8,7 +8,7 @@ import openai
 import pytest
 from controller.gateway.rig import PATIENCE, chat
 
-from inferfleet.host.errors import InputError
+from inferfleet.host.base.errors import InputError
 from inferfleet.host.gateway import api, live
 from inferfleet.host.gateway.control import wait_for
 

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from controller.gateway.rig import Engine, chat, free_port
 
-from inferfleet.host.errors import FleetError, InputError
+from inferfleet.host.base.errors import FleetError, InputError
 from inferfleet.host.gateway import api
 
 

@@ -11,9 +11,9 @@ import pytest
 from controller.gateway.rig import PATIENCE, chat, free_port, make_certificate
 from pydantic import ValidationError
 
-from inferfleet.controller.settings.base import Context
+from inferfleet.controller.base.schema import Context
 from inferfleet.controller.settings.gateway import Settings
-from inferfleet.host.errors import FleetError, InputError
+from inferfleet.host.base.errors import FleetError, InputError
 from inferfleet.host.gateway import control, program, setup
 
 KEY = "s3cret,\"'#$%\\key"

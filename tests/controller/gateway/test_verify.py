@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from controller.gateway.rig import PATIENCE, free_port, make_certificate
 
-from inferfleet.host.errors import FleetError
+from inferfleet.host.base.errors import FleetError
 from inferfleet.host.gateway import api, control, program, setup
 
 

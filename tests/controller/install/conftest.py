@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from inferfleet.controller import fleet_folder
+from inferfleet.controller.inventory import fleet_folder
 
 
 class Folder:

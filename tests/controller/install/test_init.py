@@ -8,7 +8,7 @@ import pytest
 from click.testing import CliRunner
 
 from inferfleet.cli import main
-from inferfleet.controller import project
+from inferfleet.controller.base import project
 
 
 def init(path, status=0):

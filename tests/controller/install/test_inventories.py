@@ -7,9 +7,9 @@ import pytest
 import yaml
 from ansible.parsing.vault import VaultLib, VaultSecret
 
+from inferfleet.controller.base.variables import Variables, read_settings
 from inferfleet.controller.settings import engine, patch, serve
-from inferfleet.controller.variables import Variables, read_settings
-from inferfleet.host.errors import InputError
+from inferfleet.host.base.errors import InputError
 
 KEY = "sk-very-secret"
 VARIABLES = {

@@ -4,8 +4,8 @@ import re
 
 import pytest
 
-from inferfleet.controller.invocation import require_whole_plays
-from inferfleet.host.errors import InputError
+from inferfleet.controller.inventory.invocation import require_whole_plays
+from inferfleet.host.base.errors import InputError
 
 
 def test_each_play_of_site_yml_has_one_tag_and_no_task_another(folder):

@@ -2,10 +2,10 @@
 
 import pytest
 
+from inferfleet.controller.base.schema import Context
 from inferfleet.controller.bundle import compiler
-from inferfleet.controller.settings.base import Context
 from inferfleet.controller.settings.patch import Settings
-from inferfleet.host.errors import InputError
+from inferfleet.host.base.errors import InputError
 
 
 @pytest.mark.parametrize(

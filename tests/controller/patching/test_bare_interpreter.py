@@ -5,7 +5,7 @@ import shutil
 import pytest
 from host.patching.kit import Host, install
 
-from inferfleet.host.errors import FleetError
+from inferfleet.host.base.errors import FleetError
 from inferfleet.host.patch import operations
 from inferfleet.host.patch.discovery import walk
 

@@ -5,7 +5,7 @@ import shutil
 import pytest
 from host.patching.kit import SOURCES, install, write
 
-from inferfleet.host.errors import FleetError
+from inferfleet.host.base.errors import FleetError
 from inferfleet.host.patch import api
 
 MARK = {"replace": "vllm/config.py", "old": "LIMIT = 1", "new": "LIMIT = 1  # patched"}

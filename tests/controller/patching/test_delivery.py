@@ -3,10 +3,10 @@ import zipfile
 import pytest
 from host.patching.kit import write
 
+from inferfleet.controller.base.schema import Context
 from inferfleet.controller.bundle.delivery import compile_all, deliver
-from inferfleet.controller.settings.base import Context
 from inferfleet.controller.settings.patch import Settings
-from inferfleet.host.errors import FleetError
+from inferfleet.host.base.errors import FleetError
 from inferfleet.host.patch import operations
 from inferfleet.host.patch.request import callers_scope
 

@@ -12,9 +12,9 @@ from lab import downloads, engines
 
 from inferfleet.controller.bundle.delivery import compile_all
 from inferfleet.host.patch.request import Request
-from inferfleet.host.patch.scope import Service
 from inferfleet.host.preflight import cards, fatbin
 from inferfleet.host.preflight.case import Case
+from inferfleet.host.sandbox.scope import Service
 from inferfleet.host.vendors.base import Card
 from inferfleet.host.vendors.registry import VENDORS
 

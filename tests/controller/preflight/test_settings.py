@@ -5,10 +5,10 @@ from pathlib import Path
 
 import pytest
 
-from inferfleet.controller.desired import desired_state
-from inferfleet.controller.settings.base import Context
-from inferfleet.controller.variables import Variables
-from inferfleet.host.errors import InputError
+from inferfleet.controller.base.schema import Context
+from inferfleet.controller.base.variables import Variables
+from inferfleet.controller.release.desired import desired_state
+from inferfleet.host.base.errors import InputError
 from inferfleet.host.preflight import checks, failures
 
 PROJECT = Path(__file__).parents[3]
@@ -34,5 +34,5 @@ def test_every_check_can_be_waived_and_is_in_the_manual():
     sources = "".join(path.read_text() for path in Path(checks.__file__).parent.glob("*.py"))
     used = {*re.findall(r'Objection\(\s*"(\w+)"', sources), *(rule[0] for rule in failures.RULES)}
     assert used | {check for check, _ in failures.STEPS.values()} == set(checks.NAMES)
-    manual = (PROJECT / "docs/preflight.md").read_text()
+    manual = (PROJECT / "docs/troubleshooting.md").read_text()
     assert [name for name in checks.NAMES if f"`{name}`" not in manual] == []

@@ -1,7 +1,7 @@
 import pytest
 from controller.report.sample import CHANGED, EDITED, details, finding
 
-from inferfleet.controller.report.account import Events, Weight, row, table
+from inferfleet.controller.report.summary import Events, Weight, row, table
 from inferfleet.controller.report.waiting import Wait, Waits
 
 SURVEY = details()["inference"]["survey"]

@@ -11,7 +11,7 @@ import pytest
 import yaml
 from lab.fleet import Run
 
-from inferfleet.controller.project import ROOT
+from inferfleet.controller.base.project import ROOT
 
 DEPLOYMENT = {"model": "/models/a", "args": {"served-model-name": "千问"}}
 

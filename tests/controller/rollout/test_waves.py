@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from inferfleet.controller.rollout import owner, planning, progress
 from inferfleet.controller.rollout.waves import Move, plan_waves
-from inferfleet.host.errors import FleetError
+from inferfleet.host.base.errors import FleetError
 
 
 def move(host, model="m", vendor="cpu", minimum="1", serving=True, downtime=False):

@@ -2,12 +2,13 @@
 
 import pytest
 
-from inferfleet.controller import desired, project, units
-from inferfleet.controller.settings.base import Context
-from inferfleet.controller.variables import Variables
-from inferfleet.host.errors import FleetError, InputError
+from inferfleet.controller.base import project
+from inferfleet.controller.base.schema import Context
+from inferfleet.controller.base.variables import Variables
+from inferfleet.controller.release import desired, units
+from inferfleet.host.base.errors import FleetError, InputError
+from inferfleet.host.base.vllm_flags import Flags
 from inferfleet.host.serve import span
-from inferfleet.host.vllm_flags import Flags
 
 
 def host(name, span=None, deployment=None, **variables):

@@ -2,10 +2,11 @@ from pathlib import Path
 
 import pytest
 
-from inferfleet.controller import desired, flags
-from inferfleet.controller.settings.base import Context
-from inferfleet.controller.variables import Variables
-from inferfleet.host.errors import InputError
+from inferfleet.controller.base.schema import Context
+from inferfleet.controller.base.variables import Variables
+from inferfleet.controller.release import desired
+from inferfleet.controller.settings import flags
+from inferfleet.host.base.errors import InputError
 
 PROJECT = Path(__file__).parents[3]
 

@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 from controller.supply.parts import Handler, Host
 
-from inferfleet.controller.settings.base import Context
-from inferfleet.host import layout
+from inferfleet.controller.base.schema import Context
+from inferfleet.host.base import layout
 
 
 @pytest.fixture(autouse=True)

@@ -14,8 +14,8 @@ from urllib.parse import urlencode
 
 from inferfleet.controller.settings import engine
 from inferfleet.controller.supply import engines, models
-from inferfleet.controller.supply.delivery import Courier
-from inferfleet.host import artifacts
+from inferfleet.controller.supply.delivery import Transfer
+from inferfleet.host.base import artifacts
 from inferfleet.host.engine import release
 from inferfleet.host.model import api as model_api
 
@@ -111,8 +111,10 @@ class Host:
     def __init__(self, folder):
         self.folder, self.parcels, self.parcel_limit = folder, [], None
 
-    def courier(self, check_mode=False):
-        return Courier("host", check_mode, lambda request: artifacts.answer(request, check_mode=check_mode), self._send)
+    def transfer(self, check_mode=False):
+        return Transfer(
+            "host", check_mode, lambda request: artifacts.answer(request, check_mode=check_mode), self._send
+        )
 
     def _send(self, path):
         if len(self.parcels) == self.parcel_limit:
@@ -121,7 +123,7 @@ class Host:
         return str(shutil.copy(path, self.folder / uuid.uuid4().hex))
 
     def stage(self, source, user=None, check_mode=False):
-        sent, sources, warnings = models.deliver(self.courier(check_mode), {"chat": source})
+        sent, sources, warnings = models.deliver(self.transfer(check_mode), {"chat": source})
         result = model_api.stage(sources, user or getpass.getuser(), check_mode=check_mode)
         return {**result["release"], "changed": sent or result["changed"], "warnings": warnings}
 
@@ -142,6 +144,6 @@ class Host:
         result = release.converge(request, None, check_mode=check_mode)
         if "needs" in result:
             kit = engines.prepare(desired["steps"], engines.target(desired["platform"], result["needs"]["platform"]))
-            self.courier().deliver("packages", list(kit.files), lambda item: kit.files[item]())
+            self.transfer().deliver("packages", list(kit.files), lambda item: kit.files[item]())
             result = release.converge(request, kit.steps, check_mode=False)
         return {**result["release"], "changed": result.get("changed", False)}

@@ -55,7 +55,7 @@ def test_a_filled_cache_can_be_moved_and_then_needs_no_network(tmp_path, web, ho
     web.requests.clear()
     monkeypatch.setenv("INFERFLEET_CACHE", str(shutil.move(cache.root(), tmp_path / "carried in")))
     assert "changed=1" not in play(tmp_path / "hosts.yml", "playbooks/cache.yml", "--skip-tags=controller")
-    artifacts.deliver(host.courier(), [Artifact(**installer).compile(context, "installer")])
+    artifacts.deliver(host.transfer(), [Artifact(**installer).compile(context, "installer")])
     host.stage(compile_source(HubModel(**model), context, "model"))
     kit = engines.prepare(engine.Settings(packages=["vllm"]).compile(context)["steps"], platform)
     assert len([locate() for locate in kit.files.values()]) == 2

@@ -13,9 +13,9 @@ from hypothesis import strategies as st
 
 from inferfleet.controller.settings.artifact import Artifact
 from inferfleet.controller.supply import artifacts, cache, delivery, progress
-from inferfleet.host.artifacts import Item
-from inferfleet.host.errors import FleetError
-from inferfleet.host.files import sha256_file
+from inferfleet.host.base.artifacts import Item
+from inferfleet.host.base.errors import FleetError
+from inferfleet.host.base.files import sha256_file
 
 CONTENT = random.Random(0).randbytes(300_000)
 
@@ -56,7 +56,7 @@ def test_a_server_that_never_gets_further_is_given_up(web, remote):
 def test_a_wrong_checksum_sends_and_keeps_nothing(web, remote, host):
     web.files["/a%20b.run"] = b"<html>Please log in</html>"
     with pytest.raises(FleetError, match=f"has sha256 .*, not {remote['sha256']}"):
-        artifacts.deliver(host.courier(), [remote])
+        artifacts.deliver(host.transfer(), [remote])
     assert host.parcels == []
     assert not cache.file_path(remote["sha256"]).exists()
 
@@ -73,15 +73,15 @@ def test_secrets_in_a_url_are_used_and_never_shown(web, context):
 
 
 def test_a_file_is_sent_only_while_the_host_lacks_it(web, remote, host):
-    assert artifacts.deliver(host.courier(check_mode=True), [remote])[0]
+    assert artifacts.deliver(host.transfer(check_mode=True), [remote])[0]
     assert (web.requests, list(host.folder.iterdir())) == ([], [])
-    changed, (path,) = artifacts.deliver(host.courier(), [remote])
+    changed, (path,) = artifacts.deliver(host.transfer(), [remote])
     assert (changed, Path(path).name, Path(path).read_bytes()) == (True, "a b.run", CONTENT)
     shutil.rmtree(cache.root())
-    assert artifacts.deliver(host.courier(), [remote]) == (False, [path])
+    assert artifacts.deliver(host.transfer(), [remote]) == (False, [path])
     assert len(web.requests) == 1
     Path(path).write_bytes(CONTENT[::-1])
-    assert artifacts.deliver(host.courier(), [remote])[0]
+    assert artifacts.deliver(host.transfer(), [remote])[0]
     assert Path(path).read_bytes() == CONTENT
 
 
@@ -90,9 +90,9 @@ def test_a_broken_transfer_goes_on_where_it_stopped(remote, host, monkeypatch, c
     monkeypatch.setattr(progress, "INTERVAL_SECONDS", 0)
     host.parcel_limit = 2
     with pytest.raises(ConnectionError):
-        artifacts.deliver(host.courier(), [remote])
+        artifacts.deliver(host.transfer(), [remote])
     host.parcel_limit = None
-    _, (path,) = artifacts.deliver(host.courier(), [remote])
+    _, (path,) = artifacts.deliver(host.transfer(), [remote])
     assert (sum(host.parcels), Path(path).read_bytes()) == (len(CONTENT), CONTENT)
     assert "Sending installers to host: " in capsys.readouterr().out
 
@@ -101,7 +101,7 @@ def test_a_full_disk_is_named_before_anything_is_sent(remote, host, monkeypatch)
     artifacts.fetch(remote)
     monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=5 << 20))
     with pytest.raises(FleetError, match="has 5 MiB free"):
-        artifacts.deliver(host.courier(), [remote])
+        artifacts.deliver(host.transfer(), [remote])
     assert host.parcels == []
 
 
@@ -110,7 +110,7 @@ def test_memory_does_not_grow_with_the_file(host, context, tmp_path):
         stream.truncate(64 << 20)
     artifact = Artifact(src="big.run", sha256=sha256_file(tmp_path / "big.run")).compile(context, "x")
     tracemalloc.start()
-    artifacts.deliver(host.courier(), [artifact])
+    artifacts.deliver(host.transfer(), [artifact])
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 8 << 20
@@ -120,7 +120,7 @@ def test_memory_does_not_grow_with_the_file(host, context, tmp_path):
 @given(st.lists(st.integers(0, 30), max_size=8), st.integers(1, 12))
 def test_parcels_carry_each_byte_once_and_in_order(sizes, limit):
     pieces = [delivery.Piece(Item("", str(index), size), Path(), 0, size) for index, size in enumerate(sizes)]
-    parcels = list(delivery.parcels(pieces, limit))
+    parcels = list(delivery.batches(pieces, limit))
     assert all(sum(piece.length for piece in parcel) <= limit for parcel in parcels)
     for whole in pieces:
         cut = [piece for parcel in parcels for piece in parcel if piece.item == whole.item]

@@ -12,11 +12,11 @@ from types import SimpleNamespace
 import pytest
 from controller.supply.parts import PYTHON, git, sha256, wheel
 
-from inferfleet.controller.supply.delivery import Courier
-from inferfleet.host import layout
+from inferfleet.controller.supply.delivery import Transfer
+from inferfleet.host.base import layout
+from inferfleet.host.base.errors import FleetError
 from inferfleet.host.engine import api, folders
 from inferfleet.host.engine.release import Request, foresee
-from inferfleet.host.errors import FleetError
 
 BACKEND = """
 import os, shutil
@@ -136,7 +136,7 @@ def test_what_a_build_needs_is_known_before_the_driver_is_there(host, context, b
 
 def test_fetching_alone_sends_and_checks_the_files_and_builds_nothing(host, context, tmp_path, monkeypatch):
     plugin = runpy.run_path(str(Path(__file__).parents[3] / "action_plugins/inferfleet_engine.py"))["ActionModule"]
-    monkeypatch.setattr(Courier, "of", lambda *_: host.courier())
+    monkeypatch.setattr(Transfer, "of", lambda *_: host.transfer())
     (tmp_path / "torch.run").write_bytes(b"true")
 
     def fetch(checksum):

@@ -9,8 +9,8 @@ from pydantic import TypeAdapter
 
 from inferfleet.controller.settings.model import ModelSource, compile_source
 from inferfleet.controller.supply import cache, models
-from inferfleet.host import artifacts
-from inferfleet.host.errors import FleetError, InputError
+from inferfleet.host.base import artifacts
+from inferfleet.host.base.errors import FleetError, InputError
 from inferfleet.host.model import api
 
 

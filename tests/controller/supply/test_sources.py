@@ -6,7 +6,7 @@ from controller.supply.parts import COMMIT, git
 
 from inferfleet.controller.settings.engine_entries import Git
 from inferfleet.controller.supply import cache, sources
-from inferfleet.host.errors import FleetError
+from inferfleet.host.base.errors import FleetError
 
 
 def test_a_commit_comes_with_its_submodules_and_then_needs_no_repository(tmp_path, monkeypatch):

@@ -10,7 +10,7 @@ from pydantic import ValidationError
 
 from inferfleet.controller.settings.engine import Settings
 from inferfleet.controller.supply import cache, engines
-from inferfleet.host.errors import FleetError, InputError
+from inferfleet.host.base.errors import FleetError, InputError
 
 ARM = {"python": "3.9", "machine": "aarch64", "glibc": "2.28"}
 X86 = {"python": "3.13", "machine": "x86_64", "glibc": "2.35"}

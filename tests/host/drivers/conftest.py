@@ -1,7 +1,6 @@
 import pytest
 
-from inferfleet.host.accelerator import pci
-from inferfleet.host.driver import kernel
+from inferfleet.host.vendors import kernel, pci
 
 
 @pytest.fixture(autouse=True)

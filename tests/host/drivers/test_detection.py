@@ -1,7 +1,7 @@
 import pytest
 
-from inferfleet.host.accelerator.detection import facts
-from inferfleet.host.errors import FleetError
+from inferfleet.host.base.errors import FleetError
+from inferfleet.host.vendors.detection import facts
 
 NOT_CARDS = [
     ("1a03:2000", "0300"),  # a management board's graphics

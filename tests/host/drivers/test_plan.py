@@ -4,12 +4,13 @@ from dataclasses import replace
 
 import pytest
 
-from inferfleet.host.accelerator.pci import Device
-from inferfleet.host.driver import health, install, kernel, needs, packages, plan, state
-from inferfleet.host.driver.job import Job, System
+from inferfleet.host.base.errors import FleetError
+from inferfleet.host.driver import health, install, needs, packages, plan, state
 from inferfleet.host.driver.setup import Setup
-from inferfleet.host.errors import FleetError
+from inferfleet.host.vendors import kernel
 from inferfleet.host.vendors.base import Card, Component, Recipe, Repository, Vendor
+from inferfleet.host.vendors.job import Job, System
+from inferfleet.host.vendors.pci import Device
 
 SYSTEM = System("debian", "12", "bookworm", "apt", "x86_64", "6.1.0-1")
 SETTINGS = {

@@ -1,10 +1,10 @@
 import pytest
 
-from inferfleet.host.accelerator.pci import Device
-from inferfleet.host.driver import job as job_module
-from inferfleet.host.driver.job import Job, System
 from inferfleet.host.vendors import amd, iluvatar, nvidia
+from inferfleet.host.vendors import job as job_module
 from inferfleet.host.vendors.base import same_version
+from inferfleet.host.vendors.job import Job, System
+from inferfleet.host.vendors.pci import Device
 
 UBUNTU = System("ubuntu", "24.04", "noble", "apt", "x86_64", "6.8.0-1")
 GRACE = System("ubuntu", "22.04", "jammy", "apt", "aarch64", "6.8.0-1")

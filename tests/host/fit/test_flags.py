@@ -1,6 +1,6 @@
 import pytest
 
-from inferfleet.host.vllm_flags import Flags, parse_arguments
+from inferfleet.host.base.vllm_flags import Flags, parse_arguments
 
 
 def test_words_are_sorted_into_flags():

@@ -1,7 +1,7 @@
 import pytest
 from host.fit.models import LLAMA_8B, SMALL
 
-from inferfleet.host.errors import InputError
+from inferfleet.host.base.errors import InputError
 
 BASE = {"hidden_size": 1024, "num_attention_heads": 16, "num_hidden_layers": 12}
 MLA = {**BASE, "num_key_value_heads": 16, "kv_lora_rank": 512, "qk_rope_head_dim": 64, "qk_nope_head_dim": 128}

@@ -5,7 +5,7 @@ from host.fit.models import GPT_OSS_20B, LLAMA_8B, LLAMA_70B, QWEN2_VL, SMALL, s
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from inferfleet.host.errors import FleetError
+from inferfleet.host.base.errors import FleetError
 from inferfleet.host.fit import api
 
 

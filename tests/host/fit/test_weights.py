@@ -4,7 +4,7 @@ import pytest
 from host.fit import models
 from host.fit.models import SMALL, shard
 
-from inferfleet.host.errors import InputError
+from inferfleet.host.base.errors import InputError
 
 GIB = 1 << 30
 ONE_GIB = ("BF16", 1 << 14, 1 << 15)

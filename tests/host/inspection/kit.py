@@ -10,7 +10,7 @@ import venv
 
 import pytest
 
-from inferfleet.host.patch.scope import Service
+from inferfleet.host.sandbox.scope import Service
 
 NOBODY = pwd.getpwnam("nobody").pw_uid
 SYSTEM_PYTHON = "/usr/bin/python3"

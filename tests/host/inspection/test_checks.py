@@ -3,7 +3,7 @@ from host.inspection.kit import package, service, write
 
 from inferfleet.host.patch import checks, redirect
 from inferfleet.host.patch.checks import Check
-from inferfleet.host.patch.content import File
+from inferfleet.host.sandbox.content import File
 
 # Like the real ones, this engine discards a plugin's error, and this hook discards the replacement's.
 PLATFORMS = """

@@ -4,9 +4,9 @@ import subprocess
 import pytest
 from host.inspection.kit import write
 
-from inferfleet.host.errors import FleetError, InputError
+from inferfleet.host.base.errors import FleetError, InputError
 from inferfleet.host.patch import diff
-from inferfleet.host.patch.content import File
+from inferfleet.host.sandbox.content import File
 
 LINES = "".join(f"line {number}\n" for number in range(20))
 OLD = {"vllm/a.py": LINES, "vllm/gone now.py": "gone\n", "vllm/old.py": "moved\n", "vllm/run.sh": "true\n"}

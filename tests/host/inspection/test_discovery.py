@@ -13,10 +13,10 @@ from host.inspection.kit import (
     write,
 )
 
-from inferfleet.host.errors import FleetError
+from inferfleet.host.base.errors import FleetError
 from inferfleet.host.patch import resolution
 from inferfleet.host.patch.discovery import companion, find_installs, service_for, walk
-from inferfleet.host.patch.scope import Scope
+from inferfleet.host.sandbox.scope import Scope
 
 
 def scope(*services, search=(), exclude=()):

@@ -1,9 +1,9 @@
 import pytest
 from host.inspection.kit import SYSTEM_PYTHON, compile_library, needs_root, package, service
 
-from inferfleet.host.errors import FleetError
-from inferfleet.host.patch.content import File
+from inferfleet.host.base.errors import FleetError
 from inferfleet.host.patch.loading import try_libraries
+from inferfleet.host.sandbox.content import File
 
 EXTENSION = """
 #include <Python.h>

@@ -7,11 +7,11 @@ from pathlib import Path
 import pytest
 from host.inspection.kit import NOBODY, SYSTEM_PYTHON, contents, give, make_venv, needs_root, package, service, write
 
-from inferfleet.host.errors import FleetError
-from inferfleet.host.patch import overlay
-from inferfleet.host.patch.content import File
+from inferfleet.host.base.errors import FleetError
 from inferfleet.host.patch.discovery import Install
-from inferfleet.host.patch.overlay import kernel
+from inferfleet.host.patch.script_effect import Effect, run_script
+from inferfleet.host.sandbox import kernel
+from inferfleet.host.sandbox.content import File
 
 
 class Host:
@@ -29,7 +29,7 @@ class Host:
         files = {file: File(source.encode()) for file, source in {name: text, **(siblings or {})}.items()}
         before = contents(self.top)
         try:
-            return overlay.run_script(
+            return run_script(
                 name,
                 files,
                 service=self.service,
@@ -61,7 +61,7 @@ def host(top):
 def test_every_way_of_finding_vllm_leads_to_the_install_in_hand(host, locate):
     text = locate.format(served=host.served) + "\nopen(root + '/a.py', 'a').write('more'); print('done')"
     effect = host.run(text, siblings={"helper.py": f"root = '{host.vllm}'"})
-    assert effect == overlay.Effect({host.vllm / "a.py": File(b"vendor\nmore")}, "done\n")
+    assert effect == Effect({host.vllm / "a.py": File(b"vendor\nmore")}, "done\n")
 
 
 def test_the_first_site_directory_leads_there_even_if_it_has_no_vllm(host):

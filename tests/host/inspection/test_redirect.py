@@ -4,7 +4,7 @@ import sys
 import pytest
 from host.inspection.kit import package, write
 
-from inferfleet.host.errors import FleetError
+from inferfleet.host.base.errors import FleetError
 from inferfleet.host.patch import redirect
 
 FORMS = [

@@ -3,8 +3,8 @@ import os
 import pytest
 from host.inspection.kit import NOBODY, give, make_venv, needs_root, package, write
 
-from inferfleet.host import trust
-from inferfleet.host.errors import FleetError
+from inferfleet.host.base import trust
+from inferfleet.host.base.errors import FleetError
 
 pytestmark = needs_root
 

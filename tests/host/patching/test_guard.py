@@ -8,8 +8,8 @@ import sys
 import pytest
 from host.patching.kit import SOURCES, install, needs_root, write
 
-from inferfleet.host import layout
-from inferfleet.host.errors import FleetError
+from inferfleet.host.base import layout
+from inferfleet.host.base.errors import FleetError
 from inferfleet.host.patch import api, operations
 
 NEWER = {**SOURCES, "config.py": "LIMIT = 1\nNEWER = True\n"}

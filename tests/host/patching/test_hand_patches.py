@@ -6,7 +6,7 @@ import pytest
 from host.patching.kit import install, write
 from host.patching.test_guard import findings, serve, steps
 
-from inferfleet.host.errors import FleetError
+from inferfleet.host.base.errors import FleetError
 from inferfleet.host.patch import api
 
 BY_HAND = {"ops/attention.py": "SIZES = [256]\n"}

@@ -14,7 +14,7 @@ import traceback
 import pytest
 from host.patching.kit import Host, install, needs_root, write
 
-from inferfleet.host.errors import FleetError
+from inferfleet.host.base.errors import FleetError
 from inferfleet.host.patch import api, journal, operations
 
 # Each `open` that creates a file is followed by one of these, so the moment after it is covered too.

@@ -5,7 +5,7 @@ from host.patching.kit import Host, write
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from inferfleet.host.errors import FleetError
+from inferfleet.host.base.errors import FleetError
 from inferfleet.host.patch import api
 
 # Some are files in one bundle and folders in another.

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from inferfleet.host.errors import FleetError
+from inferfleet.host.base.errors import FleetError
 from inferfleet.host.patch import api
 
 

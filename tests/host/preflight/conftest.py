@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from host.preflight.rig import Rig
 
-from inferfleet.host import layout
+from inferfleet.host.base import layout
 from inferfleet.host.preflight import api, resources
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from host.inspection.kit import SYSTEM_PYTHON, compile_library, distribution
 
-from inferfleet.host.errors import FleetError
+from inferfleet.host.base.errors import FleetError
 from inferfleet.host.preflight import api
 
 STANDIN = Path(__file__).parents[3] / "molecule/lab/standin_engine/vllm"

@@ -6,7 +6,7 @@ import pytest
 from host.inspection.kit import contents
 from host.preflight.rig import ENTRY_POINT
 
-from inferfleet.host.preflight import asking
+from inferfleet.host.preflight import engine_probe
 
 REGISTRY = "vllm/model_executor/models.py"
 NO_OPS = "import logging; logging.getLogger('vllm').warning('Failed to import from vllm._C with %r', {})"
@@ -195,8 +195,8 @@ def test_the_engine_reaches_neither_the_hosts_disk_nor_its_ports(rig):
 
 
 def test_clean_answers_are_cached_and_failures_are_not(rig, monkeypatch):
-    asked, ask = [], asking.ask
-    monkeypatch.setattr(asking, "ask", lambda *arguments: asked.append(1) or ask(*arguments))
+    asked, ask = [], engine_probe.ask
+    monkeypatch.setattr(engine_probe, "ask", lambda *arguments: asked.append(1) or ask(*arguments))
     rig.append("vllm/__init__.py", "import added_by_hand")
     rig.judge().is_(["python_module_missing"])
     rig.write("added_by_hand.py", "")

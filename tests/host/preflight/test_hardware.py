@@ -7,7 +7,7 @@ from host.preflight.rig import container, library_with
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from inferfleet.host.errors import FleetError
+from inferfleet.host.base.errors import FleetError
 from inferfleet.host.preflight import fatbin, resources
 
 WITH_A_STRAY = [*["sm_70 sm_80 sm_90"] * 20, "sm_52 compute_52"]

@@ -1,6 +1,6 @@
 import pytest
 
-from inferfleet.host.errors import FleetError
+from inferfleet.host.base.errors import FleetError
 from inferfleet.host.serve.cards import assign_cards
 from inferfleet.host.serve.plan import environment
 

@@ -3,16 +3,16 @@ import time
 
 import pytest
 
-from inferfleet.host import details
-from inferfleet.host.serve import metrics, paths, release, state
+from inferfleet.host.serve import paths, release, state
 from inferfleet.host.serve.release import Release
 from inferfleet.host.serve.state import HostState
-from inferfleet.host.serve.watchdog import Look
+from inferfleet.host.serve.watchdog import HealthSample
+from inferfleet.host.status import details, metrics
 
 DRIVER = {"observed": {"vendor": "cpu", "cards": [], "versions": {}}}
 BUNDLES = {"bundles": [{"name": '补丁 "a"\\'}]}
 RELEASE = Release("r1", {}, "cpu", DRIVER, {"version": "1.0"}, {}, BUNDLES, {}, {}, {}, 300)
-LOOKS = {"up": Look(True, True, False, 0.25, 1000.0), "off": Look(running=False)}
+LOOKS = {"up": HealthSample(True, True, False, 0.25, 1000.0), "off": HealthSample(running=False)}
 
 
 @pytest.fixture

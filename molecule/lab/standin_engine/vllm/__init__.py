@@ -1,4 +1,4 @@
-"""A stand-in for vLLM: its command line, HTTP API and ways of failing, without a model. See docs/lab.md."""
+"""A stand-in for vLLM: its command line, HTTP API and ways of failing, without a model. See docs/development.md."""
 
 from .version import __version__
 

@@ -11,10 +11,10 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import IO
 
-from ...host.errors import FleetError, InputError
-from ...host.files import CHUNK, sha256_file
+from ...host.base.errors import FleetError, InputError
+from ...host.base.files import CHUNK, sha256_file
+from ...host.base.records import Json
 from ...host.patch.manifest import parse_record, wheel_record
-from ...host.records import Json
 
 
 class Blobs:

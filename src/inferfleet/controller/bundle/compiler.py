@@ -6,9 +6,9 @@ import codecs
 import os
 from pathlib import Path, PurePosixPath
 
-from ...host.errors import FleetError, InputError
+from ...host.base.errors import FleetError, InputError
+from ...host.base.records import Json
 from ...host.patch import diff
-from ...host.records import Json
 from . import schema
 from .blobs import Blobs
 from .libraries import CHECKSUMS, checksums_for, describe_library, is_library, read_checksums

@@ -9,8 +9,8 @@ from pathlib import Path
 from packaging.specifiers import SpecifierSet
 from packaging.version import InvalidVersion, Version
 
-from ...host.errors import FleetError
-from ...host.records import Json
+from ...host.base.errors import FleetError
+from ...host.base.records import Json
 from .blobs import Blobs
 from .compiler import compile_bundle
 

@@ -9,8 +9,8 @@ from elftools.common.exceptions import ELFError
 from elftools.elf.elffile import ELFFile
 from elftools.elf.enums import ENUM_E_MACHINE
 
-from ...host.errors import InputError
-from ...host.records import Json
+from ...host.base.errors import InputError
+from ...host.base.records import Json
 
 CHECKSUMS = "SHA256SUMS"
 PYBIND_VERSION_CHECK = b"module was compiled for Python %s"

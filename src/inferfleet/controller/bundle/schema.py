@@ -10,7 +10,7 @@ import yaml
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
 
-from ...host.errors import InputError
+from ...host.base.errors import InputError
 
 MAX_MANIFEST_BYTES = 4 << 20
 

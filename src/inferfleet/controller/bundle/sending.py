@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from pathlib import Path
 
-from ...host.records import Json
-from ..action import FleetAction
+from ...host.base.records import Json
+from ..base.action import FleetAction
 from .blobs import Blobs
 from .delivery import compile_all, deliver
 

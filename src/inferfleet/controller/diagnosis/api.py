@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 
 import re2
 
-from ...host.records import Json
+from ...host.base.records import Json
 from . import text
 from .rules import Rulebook
 from .scan import scan

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ...host.records import Json
+from ...host.base.records import Json
 from .api import UNKNOWN, diagnose, in_words
 from .rules import Rulebook
 

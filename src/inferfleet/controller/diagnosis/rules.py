@@ -13,9 +13,9 @@ from jinja2 import TemplateError
 from jinja2.sandbox import SandboxedEnvironment
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationError
 
-from ...host.errors import InputError
+from ...host.base.errors import InputError
 from ...host.vendors.registry import VENDORS
-from ..settings.base import Strict
+from ..base.schema import Strict
 
 DATA = Path(__file__).parent / "data"
 # The first rule that fits a line takes it, so the vendors' go before the general ones.

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import BinaryIO
 
-from ...host.errors import InputError
+from ...host.base.errors import InputError
 
 MAX_LOG_BYTES = 512 << 20
 SHOWN_CHARACTERS = 400

@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 
-from ...host.records import FORMAT, Json
+from ...host.base.records import FORMAT, Json
 from .wording import cards_in_words
 
 # The worst first.

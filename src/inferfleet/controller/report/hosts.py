@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ...host.records import Json
+from ...host.base.records import Json
 from ..rollout.progress import cause_of
 from .wording import condition, findings_of
 

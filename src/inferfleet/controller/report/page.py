@@ -10,7 +10,7 @@ from pathlib import Path
 
 import jinja2
 
-from ...host.records import Json
+from ...host.base.records import Json
 from .wording import cards_in_words
 
 FOLDER = Path(__file__).parent / "page_files"

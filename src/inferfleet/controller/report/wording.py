@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Sequence
 
-from ...host.records import Json
+from ...host.base.records import Json
 
 
 def condition(survey: Json) -> str:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterator
 
-from ...host.records import Json
+from ...host.base.records import Json
 from . import groups
 from .owner import has_ended
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ...host.records import Json
+from ...host.base.records import Json
 
 MAX_REASONS = 8
 IRREVERSIBLE = "the driver changes, which cannot be rolled back"

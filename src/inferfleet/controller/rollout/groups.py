@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Mapping
 
-from ...host.records import Json
+from ...host.base.records import Json
 from . import changes
 from .member import Member
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ...host.records import Json
+from ...host.base.records import Json
 
 
 @dataclass(frozen=True)

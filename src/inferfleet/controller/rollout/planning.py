@@ -6,8 +6,8 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, replace
 
-from ...host.errors import FleetError
-from ...host.records import Json
+from ...host.base.errors import FleetError
+from ...host.base.records import Json
 from . import groups
 from .member import Member
 from .waves import Move, plan_waves, replicas_of

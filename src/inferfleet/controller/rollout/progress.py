@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ...host.records import Json
+from ...host.base.records import Json
 
 DONE = {"unchanged", "updated", "undone", "removed"}
 

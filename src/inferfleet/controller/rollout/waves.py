@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
-from ...host.errors import FleetError
-from ...host.records import Json
+from ...host.base.errors import FleetError
+from ...host.base.records import Json
 from ...host.rollout.capacity import Shortfall, shortfalls
 
 

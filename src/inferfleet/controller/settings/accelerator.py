@@ -6,22 +6,24 @@ from typing import Annotated
 
 from pydantic import Field, StringConstraints
 
-from ...host.errors import InputError
-from ...host.records import Json
+from ...host.base.errors import InputError
+from ...host.base.records import Json
 from ...host.vendors.registry import UNSUPPORTED, VENDORS
-from .base import Context, RoleSettings
+from ..base.schema import Context, RoleSettings
 
 PciId = Annotated[str, StringConstraints(to_lower=True, pattern=r"^[0-9a-fA-F]{4}:[0-9a-fA-F]{4}$")]
 
 
 class Settings(RoleSettings):
+    first_fields = "vendor device_ids"
+
     vendor: str | None = None
     device_ids: list[PciId] = Field(default=[])
 
     def compile(self, context: Context) -> Json:
         if self.vendor in {vendor.name for vendor in UNSUPPORTED}:
             raise InputError(
-                f"accelerator_vendor: {self.vendor} has no role yet. docs/vendors.md shows how to add one."
+                f"accelerator_vendor: {self.vendor} has no role yet. docs/development.md shows how to add one."
             )
         if self.vendor is not None and self.vendor not in VENDORS:
             raise InputError(f"accelerator_vendor: {self.vendor!r} is not one of {', '.join(VENDORS)}.")

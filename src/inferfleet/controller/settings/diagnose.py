@@ -6,9 +6,9 @@ from pathlib import Path
 
 from pydantic import Field
 
-from ...host.records import Json
+from ...host.base.records import Json
+from ..base.schema import Context, RoleSettings
 from ..diagnosis.rules import read_rules
-from .base import Context, RoleSettings
 
 
 class Settings(RoleSettings):

@@ -7,11 +7,11 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints
 
-from ...host.errors import InputError
-from ...host.records import Json
+from ...host.base.errors import InputError
+from ...host.base.records import Json
 from ...host.vendors.registry import VENDORS
+from ..base.schema import Context, RoleSettings
 from .artifact import Artifact
-from .base import Context, RoleSettings
 
 
 def _as_text(value: object) -> object:
@@ -34,6 +34,12 @@ Url = Annotated[str, StringConstraints(pattern=r"^((https?|file)://[^\s\[\]#$]+)
 
 
 class Settings(RoleSettings):
+    first_fields = """
+        version toolkit_version installer extra_installers installer_flags flavor repository repository_key packages
+        build_packages kernel modules modules_signed reboot reboot_timeout install_timeout health_timeout
+        health_memory_percent
+    """
+
     version: Version | None = None
     toolkit_version: Version | None = None
     installer: Artifact | None = None

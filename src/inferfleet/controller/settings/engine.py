@@ -6,9 +6,9 @@ from typing import Annotated
 
 from pydantic import BeforeValidator, Field
 
-from ...host.errors import InputError
-from ...host.records import Json
-from .base import Context, RoleSettings, Strict
+from ...host.base.errors import InputError
+from ...host.base.records import Json
+from ..base.schema import Context, RoleSettings, Strict
 from .engine_entries import Entry, compile_entries
 
 
@@ -22,12 +22,16 @@ Version = Annotated[str, Field(pattern=r"^\d+\.\d+$"), BeforeValidator(_quoted)]
 
 
 class Platform(Strict):
+    first_fields = "python machine glibc"
+
     python: Version
     machine: str = Field(pattern=r"^\w+$")
     glibc: Version
 
 
 class Settings(RoleSettings):
+    first_fields = "python base_python packages system_packages platform"
+
     python: str | None = None
     base_python: str = "/usr/bin/python3"
     packages: list[Entry] = Field(default=[])

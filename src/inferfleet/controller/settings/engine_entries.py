@@ -11,11 +11,11 @@ from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import InvalidWheelFilename, canonicalize_name, parse_wheel_filename
 from pydantic import ConfigDict, Discriminator, Field, Tag
 
-from ...host.errors import InputError
-from ...host.records import Json
+from ...host.base.errors import InputError
+from ...host.base.records import Json
+from ..base.schema import Context, Strict
 from ..supply import cache, urls
 from .artifact import Artifact, Sha256
-from .base import Context, Strict
 
 MAX_REQUIREMENTS_BYTES = 1 << 20
 

@@ -7,9 +7,9 @@ from typing import Annotated, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
-from ...host.errors import InputError
-from ...host.records import Json
-from .base import Context, RoleSettings
+from ...host.base.errors import InputError
+from ...host.base.records import Json
+from ..base.schema import Context, RoleSettings
 from .serve import ApiKey
 
 VAULT_MARK = b"$ANSIBLE_VAULT;"

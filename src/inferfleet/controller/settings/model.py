@@ -7,14 +7,16 @@ from typing import Annotated, Literal
 
 from pydantic import Discriminator, Field, Tag
 
-from ...host.errors import FleetError, InputError
-from ...host.files import sha256_json
-from ...host.records import Json
+from ...host.base.errors import FleetError, InputError
+from ...host.base.files import sha256_json
+from ...host.base.records import Json
+from ..base.schema import Context, RoleSettings, Strict
 from ..supply import folders, urls
-from .base import Context, RoleSettings, Strict
 
 
 class HubModel(Strict):
+    first_fields = "hub revision provider endpoint include"
+
     hub: str = Field(pattern=r"^\w[\w.-]*(/\w[\w.-]*)?$")
     revision: str = Field(min_length=1)
     provider: Literal["huggingface", "modelscope"] = "huggingface"
@@ -25,6 +27,8 @@ class HubModel(Strict):
 
 
 class FolderModel(Strict):
+    first_fields = "src"
+
     src: str = Field(min_length=1)
 
 

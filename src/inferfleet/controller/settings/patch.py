@@ -6,15 +6,17 @@ from typing import Annotated
 
 from pydantic import Field
 
-from ...host.errors import InputError
-from ...host.records import Json
+from ...host.base.errors import InputError
+from ...host.base.records import Json
+from ..base.schema import Context, RoleSettings
 from ..bundle.delivery import compile_all
-from .base import Context, RoleSettings
 
 HostPath = Annotated[str, Field(pattern="^/")]
 
 
 class Settings(RoleSettings):
+    first_fields = "bundles search_paths exclude_paths original_wheels"
+
     bundles: list[str] = Field(default=[])
     search_paths: list[HostPath] = Field(default=[])
     exclude_paths: list[HostPath] = Field(default=[])

@@ -8,7 +8,7 @@ from typing import Annotated
 from pydantic import AfterValidator, Field
 
 from ...host.preflight.checks import NAMES
-from .base import RoleSettings
+from ..base.schema import RoleSettings
 
 
 def _known(name: str) -> str:

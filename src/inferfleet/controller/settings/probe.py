@@ -7,8 +7,8 @@ from typing import Annotated, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, JsonValue, model_validator
 
-from ...host.records import Json
-from .base import Strict
+from ...host.base.records import Json
+from ..base.schema import Strict
 
 
 def _compiles(pattern: str) -> str:
@@ -29,6 +29,8 @@ Texts = Annotated[list[Annotated[str, Field(min_length=1)]], BeforeValidator(_as
 
 
 class Probe(Strict):
+    first_fields = "prompt request path max_tokens expect reject matches fields max_seconds"
+
     prompt: str | None = None
     request: dict[str, JsonValue] | None = None
     path: str = Field(default="/v1/chat/completions", pattern=r"^/[!-~]*$")

@@ -7,8 +7,8 @@ from typing import Annotated
 
 from pydantic import BeforeValidator, Field
 
-from ...host.records import Json
-from .base import Context, RoleSettings
+from ...host.base.records import Json
+from ..base.schema import Context, RoleSettings
 
 
 def _minimum(value: object) -> str:

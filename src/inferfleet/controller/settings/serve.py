@@ -8,11 +8,11 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, JsonValue, StringConstraints, model_validator
 
-from ...host.records import Json
+from ...host.base.records import Json
 from ...host.serve.release import KEY_VARIABLE
 from ...host.serve.secrets import is_secret
-from .. import flags
-from .base import Context, RoleSettings, Strict
+from ..base.schema import Context, RoleSettings, Strict
+from . import flags
 from .model import ModelSource, compile_source
 from .probe import Pattern, Probe
 from .rollout import Minimum
@@ -73,6 +73,11 @@ DeploymentName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0
 
 
 class Deployment(Strict):
+    first_fields = """
+        model port host devices span args env api_key entrypoint probes liveness forbid_log min_ready start_timeout
+        stop_timeout systemd
+    """
+
     model: ModelSource
     port: int = Field(default=8000, ge=1024, le=65535)
     host: str = Field(default="0.0.0.0", pattern=r"^[\w.:-]+$")
@@ -139,6 +144,11 @@ class Deployment(Strict):
 
 
 class Settings(RoleSettings):
+    first_fields = """
+        deployments user env api_key address span_address watchdog_seconds metrics_folder metrics_drift_seconds
+        takeover
+    """
+
     deployments: dict[DeploymentName, Deployment] = {}
     user: str = Field(default="inferfleet", pattern=r"^[a-z_][a-z0-9_-]{0,31}$")
     env: Environment = {}

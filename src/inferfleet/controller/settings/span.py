@@ -8,14 +8,16 @@ from typing import Literal
 
 from pydantic import Field, field_validator
 
-from .. import flags
-from .base import Strict
+from ..base.schema import Strict
+from . import flags
 
 TENSOR, PIPELINE = "tensor-parallel-size", "pipeline-parallel-size"
 OUR_FLAGS = ("nnodes", "n", "node-rank", "r", "master-addr", "master-port", "headless", "distributed-executor-backend")
 
 
 class Span(Strict):
+    first_fields = "hosts backend port firewall"
+
     hosts: list[str]
     backend: Literal["auto", "mp", "ray"] = "auto"
     port: int = Field(default=29501, ge=1024, le=65535)

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 from pathlib import Path
 
-from ...host.artifacts import Item
-from ...host.errors import InputError
-from ...host.records import Json
+from ...host.base.artifacts import Item
+from ...host.base.errors import InputError
+from ...host.base.records import Json
 from . import cache, urls
-from .delivery import Courier
+from .delivery import Transfer
 from .download import download
 
 
@@ -25,7 +25,7 @@ def fetch(artifact: Json) -> Path:
     return Path(source)
 
 
-def deliver(courier: Courier, artifacts: Sequence[Json]) -> tuple[bool, list[str]]:
+def deliver(courier: Transfer, artifacts: Sequence[Json]) -> tuple[bool, list[str]]:
     """Put the artifacts on the host. Return whether it lacked any, and their paths there."""
     items = [Item(artifact["sha256"], artifact["name"]) for artifact in artifacts]
     by_item = dict(zip(items, artifacts, strict=True))

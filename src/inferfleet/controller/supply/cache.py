@@ -10,9 +10,9 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from ...host.artifacts import signature
-from ...host.files import CHUNK, sha256_file, sha256_json, write_atomic
-from ...host.records import Json
+from ...host.base.artifacts import signature
+from ...host.base.files import CHUNK, sha256_file, sha256_json, write_atomic
+from ...host.base.records import Json
 
 # A file written twice within one tick of its filesystem's clock keeps its signature.
 CLOCK_TICK_NS = 2_000_000_000

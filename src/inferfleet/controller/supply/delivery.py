@@ -1,4 +1,4 @@
-"""Sending files to a host's store in parcels: few calls for many small files, and a large one resumes."""
+"""Sending files to a host's store in batches: few calls for many small files, and a large one resumes."""
 
 from __future__ import annotations
 
@@ -8,9 +8,9 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import BinaryIO, cast
 
-from ...host.artifacts import Item, copy_bytes
-from ...host.records import Json
-from ..action import FleetAction
+from ...host.base.artifacts import Item, copy_bytes
+from ...host.base.records import Json
+from ..base.action import FleetAction
 from . import cache
 from .progress import Progress
 
@@ -25,24 +25,24 @@ class Piece:
     length: int
 
 
-def parcels(pieces: Iterable[Piece], limit: int) -> Iterator[list[Piece]]:
+def batches(pieces: Iterable[Piece], limit: int) -> Iterator[list[Piece]]:
     """Cut and group `pieces` so that each group but the last has `limit` bytes."""
-    parcel: list[Piece] = []
-    room = limit
+    batch: list[Piece] = []
+    space = limit
     for piece in pieces:
-        while piece.length > room:
-            yield [*parcel, replace(piece, length=room)] if room else parcel
-            piece = replace(piece, offset=piece.offset + room, length=piece.length - room)
-            parcel, room = [], limit
-        parcel.append(piece)
-        room -= piece.length
-    if parcel:
-        yield parcel
+        while piece.length > space:
+            yield [*batch, replace(piece, length=space)] if space else batch
+            piece = replace(piece, offset=piece.offset + space, length=piece.length - space)
+            batch, space = [], limit
+        batch.append(piece)
+        space -= piece.length
+    if batch:
+        yield batch
 
 
 @dataclass(frozen=True)
-class Courier:
-    """One task's way to one host."""
+class Transfer:
+    """Sends files to one host, for one task."""
 
     host: str
     check_mode: bool
@@ -51,7 +51,7 @@ class Courier:
     send: Callable[[Path], str]
 
     @classmethod
-    def of(cls, action: FleetAction, task_vars: Json) -> Courier:
+    def of(cls, action: FleetAction, task_vars: Json) -> Transfer:
         def call(arguments: Json) -> Json:
             return action.call_module(task_vars, arguments, "inferfleet_artifact")
 
@@ -78,14 +78,14 @@ class Courier:
     def _send(self, store: str, pieces: list[Piece]) -> None:
         total = sum(piece.item.size for piece in pieces)
         progress = Progress(f"Sending {store} to {self.host}", total, sum(piece.offset for piece in pieces))
-        for parcel in parcels(pieces, PARCEL_BYTES):
+        for batch in batches(pieces, PARCEL_BYTES):
             with tempfile.NamedTemporaryFile(dir=cache.scratch(), suffix=".parcel") as packed:
-                for piece in parcel:
+                for piece in batch:
                     with piece.source.open("rb") as source:
                         source.seek(piece.offset)
                         copy_bytes(source, cast(BinaryIO, packed), piece.length)
                 packed.flush()
                 remote = self.send(Path(packed.name))
-            files = [{**asdict(piece.item), "offset": piece.offset, "length": piece.length} for piece in parcel]
+            files = [{**asdict(piece.item), "offset": piece.offset, "length": piece.length} for piece in batch]
             self.call({"store": store, "files": files, "parcel": remote})
-            progress.advance(sum(piece.length for piece in parcel))
+            progress.advance(sum(piece.length for piece in batch))

@@ -8,15 +8,15 @@ from pathlib import Path
 
 import httpx
 
-from ...host.artifacts import require_space
-from ...host.errors import FleetError
-from ...host.files import sha256_file, sha256_json
+from ...host.base.artifacts import require_space
+from ...host.base.errors import FleetError
+from ...host.base.files import sha256_file, sha256_json
 from . import cache, urls
 from .progress import Progress
 
 ATTEMPTS = 3
 TIMEOUT = httpx.Timeout(300, connect=20)
-OFFLINE_HINT = "On a controller without internet, bring a cache that playbooks/cache.yml filled (docs/air-gap.md)."
+OFFLINE_HINT = "On a controller without internet, bring a cache that playbooks/cache.yml filled (docs/hosts.md)."
 
 
 def download(url: str, sha256: str | None, headers: Mapping[str, str]) -> str:

@@ -11,10 +11,11 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name, parse_wheel_filename
 from packaging.version import Version
 
-from ...host.artifacts import Item
-from ...host.errors import InputError
-from ...host.files import sha256_json
-from ...host.records import Json
+from ...host.base.artifacts import Item
+from ...host.base.errors import InputError
+from ...host.base.files import sha256_json
+from ...host.base.records import Json
+from ..base.hashing import without_keys
 from . import artifacts, cache, sources
 from .wheels import Resolver, requirements_of
 
@@ -34,13 +35,7 @@ class Kit:
 
 def recipe(steps: Sequence[Json]) -> str | None:
     """A hash of what is to be built, whichever controller builds it and wherever it keeps the files."""
-
-    def essence(value: object) -> object:
-        if isinstance(value, dict):
-            return {key: essence(inner) for key, inner in value.items() if key not in ("src", "label")}
-        return [essence(inner) for inner in value] if isinstance(value, list | tuple) else value
-
-    return sha256_json(essence(steps)) if steps else None
+    return sha256_json(without_keys(steps, lambda _: ("src", "label"))) if steps else None
 
 
 def needs_platform(steps: Sequence[Json]) -> bool:

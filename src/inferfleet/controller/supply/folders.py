@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from pathlib import Path
 
+from ...host.base.records import Json
 from ...host.model.contents import files_in
-from ...host.records import Json
 from . import cache
 
 

@@ -8,8 +8,8 @@ from urllib.parse import quote, urlencode
 
 import httpx
 
-from ...host.errors import FleetError
-from ...host.records import Json
+from ...host.base.errors import FleetError
+from ...host.base.records import Json
 from . import urls
 from .download import OFFLINE_HINT, TIMEOUT, describe
 

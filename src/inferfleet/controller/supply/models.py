@@ -10,14 +10,14 @@ from fnmatch import fnmatchcase
 from functools import partial
 from pathlib import Path
 
-from ...host.artifacts import require_space
-from ...host.errors import FleetError, InputError
-from ...host.files import sha256_json
+from ...host.base.artifacts import require_space
+from ...host.base.errors import FleetError, InputError
+from ...host.base.files import sha256_json
+from ...host.base.records import Json
 from ...host.model.contents import OTHER_FORMATS, require_whole
 from ...host.model.managed import item
-from ...host.records import Json
 from . import cache, folders
-from .delivery import Courier
+from .delivery import Transfer
 from .download import download
 from .hubs import Hub, hub_of
 
@@ -37,7 +37,7 @@ def model_of(source: Json) -> Model:
     return _from_folder(source) if "src" in source else _from_hub(source)
 
 
-def deliver(courier: Courier, wanted: Mapping[str, Json]) -> tuple[bool, Json, list[str]]:
+def deliver(courier: Transfer, wanted: Mapping[str, Json]) -> tuple[bool, Json, list[str]]:
     """Send each deployment's files. Return whether the host lacked any, the sources as it takes them, and warnings."""
     found = {deployment: model_of(source) for deployment, source in wanted.items() if "path" not in source}
     files = {

@@ -9,8 +9,8 @@ import tempfile
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from ...host.errors import FleetError
-from ...host.records import Json
+from ...host.base.errors import FleetError
+from ...host.base.records import Json
 from . import cache, urls
 from .download import OFFLINE_HINT
 from .progress import announce

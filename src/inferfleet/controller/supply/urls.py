@@ -8,8 +8,8 @@ from urllib.parse import unquote, urlsplit, urlunsplit
 
 from ansible import constants
 
-from ...host.errors import InputError
-from ...host.files import sha256_json, write_atomic
+from ...host.base.errors import InputError
+from ...host.base.files import sha256_json, write_atomic
 
 
 def is_url(text: str) -> bool:

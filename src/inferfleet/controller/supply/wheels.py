@@ -16,8 +16,8 @@ from pathlib import Path
 from packaging.requirements import Requirement
 from packaging.utils import parse_wheel_filename
 
-from ...host.errors import FleetError
-from ...host.records import Json
+from ...host.base.errors import FleetError
+from ...host.base.records import Json
 from . import artifacts, cache, urls
 from .download import OFFLINE_HINT
 from .progress import announce
@@ -104,7 +104,7 @@ class Resolver:
                 output = output.replace(url, urls.public(url))
             raise FleetError(
                 f"{self.label}: pip cannot get wheels for {self._target}:\n{output}"
-                f"For a package without a wheel, see docs/engines.md. {OFFLINE_HINT}"
+                f"For a package without a wheel, see docs/hosts.md. {OFFLINE_HINT}"
             )
 
     @property

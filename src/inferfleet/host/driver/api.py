@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from dataclasses import asdict
 
-from ..errors import Finding, FleetError
-from ..patch.scope import Service
-from ..records import Json
+from ..base.errors import Finding, FleetError
+from ..base.records import Json
+from ..sandbox.scope import Service
 from ..vendors.base import Card
 from . import health, install, needs, plan, upkeep
 from .setup import Setup

@@ -11,12 +11,13 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from typing import Sequence
 
-from ..errors import Finding, FleetError
-from ..patch.scope import Service
-from ..process import SYSTEM_PATH, run
-from ..trust import UNPRIVILEGED
+from ..base.errors import Finding, FleetError
+from ..base.process import SYSTEM_PATH, run
+from ..base.trust import UNPRIVILEGED
+from ..sandbox.scope import Service
+from ..vendors import kernel
 from ..vendors.base import Card
-from . import kernel, needs, upkeep
+from . import needs, upkeep
 from .setup import Setup
 
 RELEASE_SECONDS = 15

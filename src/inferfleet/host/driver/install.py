@@ -5,13 +5,14 @@ from __future__ import annotations
 import tempfile
 from pathlib import Path
 
-from .. import layout, trust
-from ..artifacts import Item, store
-from ..errors import FleetError
-from ..files import write_atomic
-from ..process import SYSTEM_PATH, output_of, run
+from ..base import layout, trust
+from ..base.artifacts import Item, store
+from ..base.errors import FleetError
+from ..base.files import write_atomic
+from ..base.process import SYSTEM_PATH, output_of, run
+from ..vendors import kernel
 from ..vendors.base import Component
-from . import kernel, needs, upkeep
+from . import needs, upkeep
 from .setup import SEARCH_PATHS, Setup
 from .state import State, owe_reboot
 

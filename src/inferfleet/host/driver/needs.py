@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from ..errors import FleetError
-from ..files import sha256_json
+from ..base.errors import FleetError
+from ..base.files import sha256_json
+from ..vendors import kernel
 from ..vendors.base import Component, Versions, same_version
-from . import kernel
 from .setup import Setup
 from .state import State, owed_reboot
 

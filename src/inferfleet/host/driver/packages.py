@@ -7,10 +7,10 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Mapping, Sequence
 
-from ..errors import FleetError
-from ..process import SYSTEM_PATH, output_of, run
+from ..base.errors import FleetError
+from ..base.process import SYSTEM_PATH, output_of, run
 from ..vendors.base import Recipe, Repository
-from .job import System
+from ..vendors.job import System
 
 Wanted = Mapping[str, str]
 

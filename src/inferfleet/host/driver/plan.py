@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from ..errors import FleetError
-from ..records import Json
-from . import kernel
+from ..base.errors import FleetError
+from ..base.records import Json
+from ..vendors import kernel
 from .needs import due, in_the_way, reboot_reasons, shortfall, source_of, unbuilt_kernel, waiting_for_reboot
 from .setup import Setup
 from .state import State
@@ -52,7 +52,7 @@ def refuse_without_source(setup: Setup, installing: dict[str, str]) -> None:
                 variable = "driver_installer" if name == "driver" else f"driver_extra_installers.{name}"
             raise FleetError(
                 f"{setup.vendor.title}'s {name} {problem}, and the inventory names nothing to install it from. "
-                f"See {variable} in docs/vendors.md."
+                f"See {variable} in docs/hosts.md."
             )
 
 

@@ -7,14 +7,15 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Callable, TypeVar
 
-from .. import trust
-from ..accelerator.detection import detect
-from ..errors import FleetError
-from ..process import SYSTEM_PATH, run
-from ..records import Json
+from ..base import trust
+from ..base.errors import FleetError
+from ..base.process import SYSTEM_PATH, run
+from ..base.records import Json
+from ..vendors import kernel
 from ..vendors.base import Component, Recipe, Tool, Vendor, Versions
-from . import kernel, packages
-from .job import Job, this_system
+from ..vendors.detection import detect
+from ..vendors.job import Job, this_system
+from . import packages
 
 TOOL_SECONDS = 30
 SEARCH_PATHS = {"PATH", "LD_LIBRARY_PATH", "PYTHONPATH"}

@@ -7,9 +7,9 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Iterator
 
-from .. import layout
-from ..files import write_atomic
-from ..records import Json, load_record, save_record
+from ..base import layout
+from ..base.files import write_atomic
+from ..base.records import Json, load_record, save_record
 
 PATH = layout.STATE / "driver.json"
 # Under /run, so that it is the reboot itself that clears it.

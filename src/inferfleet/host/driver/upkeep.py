@@ -6,10 +6,12 @@ import shlex
 from pathlib import Path
 from typing import Mapping, Sequence
 
-from ..errors import FleetError
-from ..files import write_atomic
+from ..base import systemd
+from ..base.errors import FleetError
+from ..base.files import write_atomic
+from ..vendors import kernel
 from ..vendors.base import Recipe
-from . import kernel, needs, units
+from . import needs, units
 from .setup import Setup
 from .state import State, owed_reboot
 
@@ -48,8 +50,8 @@ def missing_nodes(setup: Setup) -> list[str]:
 
 def unload(setup: Setup, modules: Sequence[str]) -> None:
     if setup.vendor.reloadable and any(map(kernel.loaded, modules)):
-        for service in filter(units.exists, (units.BOOT_UNIT, *setup.recipe().services)):
-            units.systemctl("stop", service)
+        for service in filter(systemd.exists, (units.BOOT_UNIT, *setup.recipe().services)):
+            systemd.systemctl("stop", service, timeout=units.SYSTEMCTL_SECONDS)
         for module in modules:
             kernel.unload(module)
 
@@ -104,10 +106,10 @@ def _define(setup: Setup, recipe: Recipe, *, check: bool) -> list[str]:
     changes, commands = write_files(recipe.files, check=check), _boot_commands(setup, recipe)
     if commands:
         text = units.boot_unit_text(recipe.services, commands)
-        unit = write_files({str(units.FOLDERS[0] / units.BOOT_UNIT): text}, check=check)
+        unit = write_files({str(systemd.FOLDERS[0] / units.BOOT_UNIT): text}, check=check)
         if unit and not check:
-            units.systemctl("daemon-reload")
-            units.systemctl("enable", units.BOOT_UNIT)
+            systemd.systemctl("daemon-reload")
+            systemd.systemctl("enable", units.BOOT_UNIT)
         changes += unit
     return changes
 

@@ -6,10 +6,10 @@ import os
 from pathlib import Path
 from typing import Sequence
 
-from .. import layout
-from ..artifacts import remove_others, store
-from ..errors import Finding
-from ..records import Json
+from ..base import layout
+from ..base.artifacts import remove_others, store
+from ..base.errors import Finding
+from ..base.records import Json
 from . import folders
 from .release import observe
 

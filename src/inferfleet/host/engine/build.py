@@ -10,11 +10,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Mapping, Sequence
 
-from ..artifacts import Item, require_space, store
-from ..errors import FleetError
-from ..process import run
-from ..records import Json
-from . import distributions
+from ..base import distributions
+from ..base.artifacts import Item, require_space, store
+from ..base.errors import FleetError
+from ..base.process import run
+from ..base.records import Json
 
 # Compiling kernels takes hours on some hosts.
 STEP_SECONDS = 6 * 3600
@@ -90,8 +90,9 @@ class Build:
         protected = [
             f"{name}==={version}\n"
             for name, metadata in distributions.visible([str(self._site), *(self.underlay or ())]).items()
-            for version in distributions.header(metadata, "Version")
-            if name not in step["names"] and ("+" in version or name in ("torch", "triton", "vllm"))
+            if (version := distributions.version(metadata))
+            and name not in step["names"]
+            and ("+" in version or name in ("torch", "triton", "vllm"))
         ]
         (work / "constraints.txt").write_text("".join(protected))
         options = ["--pre", "--find-links", str(work), "--constraint", str(work / "constraints.txt")]

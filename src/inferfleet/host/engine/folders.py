@@ -7,12 +7,12 @@ import stat
 from pathlib import Path
 from typing import ContextManager, Iterator
 
-from .. import layout, records
-from ..errors import Finding
-from ..files import sha256_file
+from ..base import layout, records
+from ..base.errors import Finding
+from ..base.files import sha256_file
+from ..base.process import output_of
+from ..base.records import Json, load_record, save_record
 from ..patch.api import managed_paths
-from ..process import output_of
-from ..records import Json, load_record, save_record
 
 SEAL = ".inferfleet.json"
 

@@ -8,13 +8,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Sequence
 
-from .. import accounts, trust
-from ..errors import FleetError
-from ..files import sha256_json
+from ..base import accounts, distributions, trust
+from ..base.errors import FleetError
+from ..base.files import sha256_json
+from ..base.process import SYSTEM_PATH
+from ..base.records import Json
 from ..patch.discovery.metadata import origin_of
-from ..process import SYSTEM_PATH
-from ..records import Json
-from . import distributions, folders
+from . import folders
 from .build import Build, site_of
 from .interpreter import Interpreter, probe
 

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Sequence
 
-from .. import model_config
-from ..errors import InputError
-from ..records import Json
-from ..vllm_flags import Flags
+from ..base.errors import InputError
+from ..base.records import Json
+from ..base.vllm_flags import Flags
+from ..model.config import load
 from . import cache, engine, weights
 from .budget import Budget
 from .judgement import Judgement, judge
@@ -83,5 +83,5 @@ def estimate(
 
 def _launch(model: Path, words: Sequence[str], engine_version: str | None) -> Launch:
     flags, version = Flags(words), engine.parse_version(engine_version)
-    config = model_config.load(model, flags.mapping("hf-overrides"))
+    config = load(model, flags.mapping("hf-overrides"))
     return Launch(config, shape_of(config, flags, version), flags, version)

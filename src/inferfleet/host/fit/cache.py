@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import re
 
-from ..errors import InputError
+from ..base.errors import InputError
 from . import engine
 from .amount import Amount
 from .launch import Launch

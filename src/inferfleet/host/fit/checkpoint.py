@@ -8,7 +8,7 @@ import re
 from pathlib import Path
 from typing import Iterator
 
-from ..errors import InputError
+from ..base.errors import InputError
 from ..model.contents import MAX_HEADER_BYTES
 from . import pieces
 from .amount import Amount

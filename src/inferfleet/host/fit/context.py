@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from ..errors import InputError
-from ..model_config import MAX_NUMBER, ModelConfig, load
-from ..vllm_flags import Flags
+from ..base.errors import InputError
+from ..base.vllm_flags import Flags
+from ..model.config import MAX_NUMBER, ModelConfig, load
 from . import engine, layers
 
 _LENGTHS = (

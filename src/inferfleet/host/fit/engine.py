@@ -1,4 +1,4 @@
-"""What changes with vLLM's version. docs/fit.md says which boundaries were read in its source."""
+"""What changes with vLLM's version. docs/development.md says which boundaries were read in its source."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import re
 from dataclasses import dataclass
 from typing import Tuple
 
-from ..errors import InputError
+from ..base.errors import InputError
 
 Version = Tuple[int, int, int]
 GIB = 1 << 30

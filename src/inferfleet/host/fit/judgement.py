@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 
-from ..records import Json
+from ..base.records import Json
 from .amount import Amount
 from .budget import DRIVER_BYTES, FITS, NO, TIGHT, Budget, Card
 from .engine import GIB

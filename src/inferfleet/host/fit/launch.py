@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from ..errors import InputError
-from ..model_config import ModelConfig
-from ..vllm_flags import Flags
+from ..base.errors import InputError
+from ..base.vllm_flags import Flags
+from ..model.config import ModelConfig
 from . import context, engine, layers
 from .shape import DTYPE_BYTES, Shape
 

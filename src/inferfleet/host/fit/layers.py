@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from itertools import cycle, islice
 from typing import Callable, Iterable
 
-from ..errors import InputError
-from ..model_config import ModelConfig
+from ..base.errors import InputError
+from ..model.config import ModelConfig
 
 MAX_LAYERS = 10_000
 FULL, WINDOW, RECURRENT, STATELESS = "full", "window", "recurrent", "stateless"

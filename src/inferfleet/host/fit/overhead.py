@@ -1,6 +1,6 @@
 """What the engine's start-up profile finds beside the weights. None of it is certain, so it never makes a `no`.
 
-docs/fit.md names the logs that each constant comes from.
+docs/development.md names the logs that each constant comes from.
 """
 
 from __future__ import annotations

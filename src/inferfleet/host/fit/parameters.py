@@ -6,7 +6,7 @@ import re
 from dataclasses import dataclass
 from typing import Iterator
 
-from ..model_config import ModelConfig
+from ..model.config import ModelConfig
 from . import pieces
 from .amount import Amount
 from .launch import Launch

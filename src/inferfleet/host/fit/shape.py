@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 
-from ..errors import InputError
-from ..model_config import ModelConfig
-from ..vllm_flags import Flags
+from ..base.errors import InputError
+from ..base.vllm_flags import Flags
+from ..model.config import ModelConfig
 from . import context, engine
 from .layers import Layer, is_attention_free, is_encoder, layers_of
 

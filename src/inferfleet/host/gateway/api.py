@@ -7,9 +7,9 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Callable, Collection, Iterable, Mapping
 
-from .. import layout
-from ..errors import FleetError, InputError
-from ..records import Json, load_record
+from ..base import layout
+from ..base.errors import FleetError, InputError
+from ..base.records import Json, load_record
 from . import live
 from .control import Control, wait_for
 from .registry import Endpoint, Registry, make_entry

@@ -6,10 +6,10 @@ import os
 import shutil
 from pathlib import Path
 
-from ..errors import FleetError
-from ..files import make_directory, sha256_json, sync_directory, write_atomic
-from ..process import run
-from ..records import Json
+from ..base.errors import FleetError
+from ..base.files import make_directory, sha256_json, sync_directory, write_atomic
+from ..base.process import run
+from ..base.records import Json
 from . import routes
 from .control import SERVERS_FILE, Control
 from .registry import Registry

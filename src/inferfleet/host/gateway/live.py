@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from dataclasses import asdict
 
-from ..errors import FleetError
-from ..records import Json, load_record, save_record
+from ..base.errors import FleetError
+from ..base.records import Json, load_record, save_record
 from . import generations
 from .control import MASTER, SERVERS_FILE, Control, wait_for
 from .generations import CURRENT, Generation

@@ -8,9 +8,10 @@ import shutil
 import sys
 from pathlib import Path
 
-from ..errors import FleetError
-from ..files import write_atomic
-from ..process import SYSTEM_PATH, output_of, run
+from ..base import systemd
+from ..base.errors import FleetError
+from ..base.files import write_atomic
+from ..base.process import SYSTEM_PATH, output_of
 from . import control as hook
 from .control import Control
 from .generations import CONFIG, CURRENT
@@ -80,19 +81,16 @@ def install_unit(control: Control, haproxy: str, *, check: bool) -> bool:
     )
     wanted = {control.folder / HOOK: inspect.getsource(hook).encode(), UNITS / UNIT: text.encode()}
     stale = {path: data for path, data in wanted.items() if not path.exists() or path.read_bytes() != data}
-    status = output_of(["systemctl", "show", "--property=UnitFileState,NeedDaemonReload", UNIT]).split()
-    if not stale and sorted(status) == ["NeedDaemonReload=no", "UnitFileState=enabled"]:
+    unit = systemd.show(UNIT)
+    if not stale and unit.enabled and not unit.needs_reload:
         return False
     if not check:
         for path, data in stale.items():
             write_atomic(path, data)
         # This makes systemd read the unit again, too.
-        output_of(["systemctl", "enable", UNIT], timeout=SYSTEMCTL_SECONDS)
+        systemd.systemctl("enable", UNIT, timeout=SYSTEMCTL_SECONDS)
     return True
 
 
 def start() -> None:
-    outcome = run(["systemctl", "start", UNIT], timeout=SYSTEMCTL_SECONDS)
-    if outcome.status != 0:
-        log = output_of(["journalctl", "--unit", UNIT, "--lines=15", "--output=cat", "--no-pager"])
-        raise FleetError(f"{UNIT} does not start. systemctl {outcome.problem}\n{log}")
+    systemd.start(UNIT, timeout=SYSTEMCTL_SECONDS)

@@ -8,8 +8,8 @@ import socket
 from dataclasses import dataclass, field
 from typing import Collection, Mapping
 
-from ..errors import FleetError, InputError
-from ..records import Json
+from ..base.errors import FleetError, InputError
+from ..base.records import Json
 
 LONGEST_LABEL = 64
 LONGEST_MODEL_BYTES = 1024

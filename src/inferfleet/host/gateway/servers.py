@@ -9,7 +9,7 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from typing import Iterable, Iterator, Sequence
 
-from ..errors import FleetError
+from ..base.errors import FleetError
 from .registry import Endpoint, backend_of
 
 # Values from "show servers state" in HAProxy's management guide, and from its list of check statuses.

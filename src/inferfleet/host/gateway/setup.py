@@ -11,9 +11,9 @@ import time
 from dataclasses import dataclass
 from typing import Sequence
 
-from ..errors import FleetError, InputError
-from ..files import make_directory
-from ..records import Json, load_record, save_record
+from ..base.errors import FleetError, InputError
+from ..base.files import make_directory
+from ..base.records import Json, load_record, save_record
 from . import live, program
 from .api import HERE, registry_diff
 from .control import ANSWER_SECONDS, Control

@@ -6,10 +6,10 @@ import os
 from pathlib import Path
 from typing import Iterator
 
-from ..artifacts import signature
-from ..errors import Finding, FleetError
-from ..files import sha256_json
-from ..records import Json
+from ..base.artifacts import signature
+from ..base.errors import Finding, FleetError
+from ..base.files import sha256_json
+from ..base.records import Json
 from .contents import files_in
 
 

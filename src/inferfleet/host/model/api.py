@@ -5,10 +5,10 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Mapping, Sequence
 
-from ..accounts import exists
-from ..errors import Finding, FleetError
-from ..process import run
-from ..records import Json
+from ..base.accounts import exists
+from ..base.errors import Finding, FleetError
+from ..base.process import run
+from ..base.records import Json
 from . import adopted, managed
 from .contents import require_whole
 

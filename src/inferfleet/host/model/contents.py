@@ -10,7 +10,7 @@ from collections import Counter
 from pathlib import Path
 from typing import Iterator, Mapping
 
-from ..errors import FleetError
+from ..base.errors import FleetError
 
 MAX_FILES = 20_000
 MAX_HEADER_BYTES = 100_000_000  # The safetensors format's own limit.

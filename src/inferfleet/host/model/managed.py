@@ -8,11 +8,11 @@ import re
 from pathlib import Path
 from typing import Iterator, Sequence
 
-from .. import layout
-from ..artifacts import Item, remove_others, signature, store
-from ..errors import Finding
-from ..files import make_directory, sha256_json, write_atomic
-from ..records import Json
+from ..base import layout
+from ..base.artifacts import Item, remove_others, signature, store
+from ..base.errors import Finding
+from ..base.files import make_directory, sha256_json, write_atomic
+from ..base.records import Json
 from .contents import files_in
 
 # Rewritten whenever we change the folder, which tells that a running server may have loaded something else.

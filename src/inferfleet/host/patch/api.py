@@ -8,12 +8,12 @@ import tempfile
 from pathlib import Path
 from typing import Iterator, NamedTuple
 
-from .. import layout
-from ..errors import FleetError
-from ..files import sha256_json
-from ..records import Json
+from ..base import layout
+from ..base.errors import FleetError
+from ..base.files import sha256_json
+from ..base.records import Json
+from ..sandbox.content import Changes, is_under
 from . import journal
-from .content import Changes, is_under
 from .plan import make_plan
 from .request import ENGINE, Request
 from .restore import guard, revert

@@ -11,13 +11,13 @@ import tempfile
 from pathlib import Path
 from typing import Sequence
 
-from ..errors import FleetError, InputError
-from ..files import make_directory
-from ..records import Json
+from ..base.errors import FleetError, InputError
+from ..base.files import make_directory
+from ..base.records import Json
+from ..sandbox.scope import Scope, Service
 from .discovery import Install, find_installs
 from .manifest import compare, shipped_files, wheel_record
 from .request import ENGINE, callers_scope
-from .scope import Scope, Service
 
 USUAL_PACKAGES = (ENGINE, "transformers", "torch")
 

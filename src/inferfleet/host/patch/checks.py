@@ -6,11 +6,11 @@ import dataclasses
 from dataclasses import dataclass
 from typing import Sequence
 
-from ..errors import Finding, FleetError
-from . import overlay
-from .content import Changes
-from .probes import imports as probe
-from .scope import Service
+from ..base.errors import Finding, FleetError
+from ..sandbox import probing
+from ..sandbox.content import Changes
+from ..sandbox.probes import imports as probe
+from ..sandbox.scope import Service
 
 IMPORT_SECONDS = 300
 TOTAL_SECONDS = 900
@@ -36,7 +36,7 @@ def findings(checks: Sequence[Check], service: Service, changes: Changes | None 
         return []
     questions = [dataclasses.asdict(check) for check in checks]
     try:
-        problems = overlay.ask(probe, service, changes, TOTAL_SECONDS, checks=questions, seconds=IMPORT_SECONDS)
+        problems = probing.ask(probe, service, changes, TOTAL_SECONDS, checks=questions, seconds=IMPORT_SECONDS)
     except FleetError as error:
         return [Finding("check", ", ".join(check.name for check in checks), f"could not be checked: {error}")]
     return [

@@ -8,8 +8,8 @@ import shutil
 from pathlib import Path
 from typing import Sequence
 
-from ..files import make_directory, sync_directory
-from ..records import load_record
+from ..base.files import make_directory, sync_directory
+from ..base.records import load_record
 from . import journal
 from .entries import Entry
 from .journal import Change

@@ -12,9 +12,9 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import Callable, Collection, Mapping
 
-from .. import process
-from ..errors import FleetError, InputError
-from .content import File, read_file
+from ..base import process
+from ..base.errors import FleetError, InputError
+from ..sandbox.content import File, read_file
 
 TIMEOUT_SECONDS = 120
 _TOOLS = {

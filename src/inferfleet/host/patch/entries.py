@@ -7,8 +7,8 @@ import stat
 from pathlib import Path
 from typing import NamedTuple
 
-from ..errors import FleetError
-from ..files import sha256_file
+from ..base.errors import FleetError
+from ..base.files import sha256_file
 
 UNCHECKED_BYTECODE = (1).to_bytes(4, "little")
 

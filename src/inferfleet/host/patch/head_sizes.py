@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Iterable, Iterator, Mapping
 
-from ..errors import FleetError
+from ..base.errors import FleetError
 
 FUNCTION = "get_supported_head_sizes"
 _DEFINITION = re.compile(

@@ -7,11 +7,11 @@ import re
 from pathlib import Path
 from typing import Iterable, Iterator
 
-from ..files import sha256_file, sha256_json
+from ..base.files import sha256_file, sha256_json
 from .discovery import Install
 from .entries import FOLDER, Entry, describe
 from .manifest import shipped_files
-from .state import Known, Managed, State
+from .state import InstallRecord, Managed, State
 from .store import Store
 
 _VERSION = re.compile(rb"""^__version__\b[^'"\n]*=\s*['"]([0-9][^'"\n]*)['"]""", re.MULTILINE)
@@ -77,7 +77,7 @@ def _has_home(file: Managed, state: State) -> bool:
     return file.root.parent.is_dir() or (parent is not None and parent.applied == FOLDER)
 
 
-def _metadata(known: Known) -> Path | None:
+def _metadata(known: InstallRecord) -> Path | None:
     return Path(known.metadata) if known.metadata else None
 
 

@@ -15,9 +15,9 @@ import uuid
 from pathlib import Path
 from typing import Any, Iterator, NamedTuple, Sequence
 
-from ..errors import FleetError
-from ..files import CHUNK, sync_directory
-from ..records import load_record, save_record
+from ..base.errors import FleetError
+from ..base.files import CHUNK, sync_directory
+from ..base.records import load_record, save_record
 from .entries import FOLDER, Entry, describe, is_bytecode_of, owner_of
 from .state import State, entry_from
 from .store import Store

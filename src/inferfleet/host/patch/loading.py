@@ -5,11 +5,11 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Mapping
 
-from ..errors import FleetError
-from . import overlay
-from .content import Changes
-from .probes import libraries as probe
-from .scope import Service
+from ..base.errors import FleetError
+from ..sandbox import probing
+from ..sandbox.content import Changes
+from ..sandbox.probes import libraries as probe
+from ..sandbox.scope import Service
 
 LIBRARY_SECONDS = 60
 TOTAL_SECONDS = 900
@@ -27,7 +27,7 @@ def try_libraries(libraries: Mapping[Path, str | None], *, service: Service, cha
     if not libraries:
         return
     by_path = {str(path): module for path, module in libraries.items()}
-    failures = overlay.ask(probe, service, changes, TOTAL_SECONDS, libraries=by_path, seconds=LIBRARY_SECONDS)
+    failures = probing.ask(probe, service, changes, TOTAL_SECONDS, libraries=by_path, seconds=LIBRARY_SECONDS)
     if failures:
         lines = (f"{path} does not load: {problem}. {_fix(problem)}".strip() for path, problem in failures.items())
         raise FleetError("\n".join(lines))

@@ -11,8 +11,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Mapping
 
-from ..errors import FleetError, InputError
-from ..files import sha256_file
+from ..base.errors import FleetError, InputError
+from ..base.files import sha256_file
 
 
 @dataclass(frozen=True)

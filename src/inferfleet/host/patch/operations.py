@@ -6,8 +6,8 @@ import functools
 from pathlib import Path
 from typing import Any, Callable
 
-from ..errors import Finding, FleetError
-from ..records import Json, load_record, save_record
+from ..base.errors import Finding, FleetError
+from ..base.records import Json, load_record, save_record
 from . import journal, originals, preflight, report, watch
 from .commit import STAGED, commit, set_aside
 from .plan import Plan, make_plan
@@ -85,7 +85,7 @@ def unshadowed(result: Json) -> Json:
 
 def _first_contact(plan: Plan) -> list[str]:
     reports = []
-    for install in plan.steps.census.installs:
+    for install in plan.steps.targets.installs:
         known, before = plan.new.installs[install.path], plan.old.installs.get(install.path)
         if known.patched and not known.wheel and not (before and before.patched):
             reports.append(originals.hand_patches(install, plan.old.files))

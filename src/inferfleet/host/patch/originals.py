@@ -5,8 +5,8 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Iterable, Sequence
 
-from ..errors import FleetError
-from ..records import Json
+from ..base.errors import FleetError
+from ..base.records import Json
 from .discovery import Install
 from .entries import Entry, owner_of
 from .manifest import compare, shipped_files

@@ -6,21 +6,20 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Mapping
 
-from ..errors import FleetError
-from ..files import sha256_json
-from ..python_paths import real
-from . import census as censuses
+from ..base.errors import FleetError
+from ..base.files import sha256_json
+from ..base.python_paths import real
+from ..sandbox.content import is_under
 from . import originals
-from .census import Census
-from .content import is_under
 from .entries import FOLDER, Entry, describe, unchecked_bytecode
 from .identity import identify, rebase
 from .journal import Change
 from .request import ENGINE, Request, touched
 from .scripts import Scripts
-from .state import Known, State
+from .state import InstallRecord, State
 from .steps import Steps
 from .store import Needs, Store
+from .targets import Targets, find
 from .view import View
 
 # A failed release takes a place too, and the release before it must stay within reach of a rollback.
@@ -58,27 +57,27 @@ class Plan:
 def make_plan(state_dir: Path, request: Request, store: Store) -> Plan:
     stored = State.load(state_dir)
     scope = request.scope(state_dir)
-    census = Census(request, scope, censuses.find(request, scope, stored, store))
+    targets = Targets(request, scope, find(request, scope, stored, store))
     missing = [digest for digest in request.blobs() if not store.has(digest)]
-    if missing or census.unanswered():
-        raise Needs(missing, census.unanswered())
-    census.select()
+    if missing or targets.unanswered():
+        raise Needs(missing, targets.unanswered())
+    targets.select()
 
-    old = rebase(stored, store, census.installs)
-    parked = _parked(request, census, old)
+    old = rebase(stored, store, targets.installs)
+    parked = _parked(request, targets, old)
     view = View(store, {path: file for path, file in old.files.items() if file.root not in parked})
-    installs = _identify(census, stored, store)
-    notes = [f"{root} is left alone: {reason}" for root, reason in census.skipped.items()]
+    installs = _identify(targets, stored, store)
+    notes = [f"{root} is left alone: {reason}" for root, reason in targets.skipped.items()]
     notes += [
         f"{root} is no longer among the installs, so its original files come back"
         for root, known in old.installs.items()
         if request.bundles and known.patched and root not in installs and root not in parked
     ]
-    notes += _take_originals(census, view, installs, old)
-    notes += _note_hand_patches(census, view, installs, old)
+    notes += _take_originals(targets, view, installs, old)
+    notes += _note_hand_patches(targets, view, installs, old)
 
     identities = {root: [one.identity, one.wheel, one.hand_patched] for root, one in installs.items()}
-    steps = Steps(census, view, Scripts(census, view, identities))
+    steps = Steps(targets, view, Scripts(targets, view, identities))
     for bundle, step in request.steps:
         steps.run(bundle, step)
 
@@ -114,26 +113,26 @@ def changes_to(desired: Mapping[Path, Entry | None]) -> list[Change]:
     return [changes[path] for path in sorted(changes)]
 
 
-def _parked(request: Request, census: Census, old: State) -> set[Path]:
+def _parked(request: Request, targets: Targets, old: State) -> set[Path]:
     """What is no business of this request: other releases, and what a command line leaves out of its scope."""
     roots = {*old.installs, *(file.root for file in old.files.values())}
     folders = request.other_releases()
     parked = {root for root in roots if any(is_under(root, folder) for folder in folders)}
     if not request.whole_host:
-        unseen = set(old.installs) - {install.path for install in census.installs}
+        unseen = set(old.installs) - {install.path for install in targets.installs}
         unseen = {root for root in unseen if not any(is_under(root, real(folder)) for folder in request.exclude)}
         sites = {root.parent for root in unseen if old.installs[root].package == ENGINE}
         parked |= unseen | {root for root in roots - set(old.installs) if root.parent in sites}
     return parked
 
 
-def _identify(census: Census, state: State, store: Store) -> dict[Path, Known]:
-    packages = {package for bundle in census.request.bundles for package in touched(bundle)}
+def _identify(targets: Targets, state: State, store: Store) -> dict[Path, InstallRecord]:
+    packages = {package for bundle in targets.request.bundles for package in touched(bundle)}
     known = {}
-    for install in census.installs:
-        patched = install.package in packages and install.path not in census.skipped
-        wheel = originals.wheel_for(install, census.request.wheels) if patched else None
-        known[install.path] = Known(
+    for install in targets.installs:
+        patched = install.package in packages and install.path not in targets.skipped
+        wheel = originals.wheel_for(install, targets.request.wheels) if patched else None
+        known[install.path] = InstallRecord(
             package=install.package,
             version=install.version,
             metadata=str(install.metadata) if install.metadata else None,
@@ -145,13 +144,13 @@ def _identify(census: Census, state: State, store: Store) -> dict[Path, Known]:
     return known
 
 
-def _take_originals(census: Census, view: View, installs: Mapping[Path, Known], old: State) -> list[str]:
+def _take_originals(targets: Targets, view: View, installs: Mapping[Path, InstallRecord], old: State) -> list[str]:
     notes = []
     wanted: set[str] = set()
-    for wheel in census.request.wheels:
+    for wheel in targets.request.wheels:
         if not any(known.wheel == wheel["record"] for known in installs.values()):
             notes.append(f"{wheel['name']} is not used: no patched install has its package and version")
-        for install in census.installs:
+        for install in targets.installs:
             before = old.installs.get(install.path)
             if installs[install.path].wheel == wheel["record"] and not (before and before.wheel == wheel["record"]):
                 taken = originals.take_from_wheel(install, wheel, view)
@@ -163,10 +162,12 @@ def _take_originals(census: Census, view: View, installs: Mapping[Path, Known], 
     return notes
 
 
-def _note_hand_patches(census: Census, view: View, installs: dict[Path, Known], old: State) -> list[str]:
+def _note_hand_patches(targets: Targets, view: View, installs: dict[Path, InstallRecord], old: State) -> list[str]:
     notes = []
-    scripted = {package for _, step in census.request.steps if step["kind"] == "script" for package in step["packages"]}
-    for install in census.installs:
+    scripted = {
+        package for _, step in targets.request.steps if step["kind"] == "script" for package in step["packages"]
+    }
+    for install in targets.installs:
         if installs[install.path].patched:
             before = old.installs[install.path].hand_patched if install.path in old.installs else None
             now = originals.unlike_record(install, view, before, install.package in scripted)
@@ -180,12 +181,12 @@ def _note_hand_patches(census: Census, view: View, installs: dict[Path, Known], 
 
 
 def _note_what_is_served(state: State, steps: Steps) -> None:
-    census = steps.census
+    targets = steps.targets
     written = {file.root for file in steps.view.staged.values()}
     added = [place for place in steps.places.values() if not place.is_install and place.root in written]
-    for index, service in enumerate(census.request.services):
-        packages = {install.package: install.path for install in census.installs if index in install.services}
-        if not census.request.bundles and ENGINE not in packages:
+    for index, service in enumerate(targets.request.services):
+        packages = {install.package: install.path for install in targets.installs if index in install.services}
+        if not targets.request.bundles and ENGINE not in packages:
             raise FleetError(f"{service['python']} does not find {ENGINE}. Check the engine's interpreter and path.")
         for place in added:
             if (
@@ -195,7 +196,7 @@ def _note_what_is_served(state: State, steps: Steps) -> None:
             ):
                 packages[place.root.name] = place.root
         state.services.append({"service": service, "packages": {name: str(root) for name, root in packages.items()}})
-    served = {install.path for install in census.installs if install.services}
+    served = {install.path for install in targets.installs if install.services}
     served.update(place.root for place in added if place.install.services)
     state.served = sorted(map(str, served))
     state.libraries = {

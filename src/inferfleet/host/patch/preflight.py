@@ -8,14 +8,15 @@ import tempfile
 from pathlib import Path
 from typing import Iterable
 
-from .. import process
-from ..errors import Finding, FleetError
-from . import checks, loading, probes
-from .census import Place
-from .content import Changes
+from ..base import process
+from ..base.errors import Finding, FleetError
+from ..sandbox import probes
+from ..sandbox.content import Changes
+from ..sandbox.scope import Service
+from . import checks, loading
 from .plan import Plan
 from .request import Request
-from .scope import Service
+from .targets import Place
 from .view import View
 
 COMPILE_TIMEOUT_SECONDS = 300
@@ -35,7 +36,7 @@ with open("names") as names:
 
 
 def prove(plan: Plan) -> None:
-    census, view = plan.steps.census, plan.steps.view
+    targets, view = plan.steps.targets, plan.steps.view
     changes = view.changes()
     for place in plan.steps.places.values():
         first = place.root / "__init__.py"
@@ -48,10 +49,10 @@ def prove(plan: Plan) -> None:
             for path, library in plan.steps.libraries.items()
             if view.staged[path].root == place.root and view.staged[path].applied
         }
-        services = [census.scope.services[index] for index in place.install.services]
-        for service in _distinct_loaders(services or [census.service_for(place.install)]) if libraries else ():
+        services = [targets.scope.services[index] for index in place.install.services]
+        for service in _distinct_loaders(services or [targets.service_for(place.install)]) if libraries else ():
             loading.try_libraries(libraries, service=service, changes=changes)
-    if found := declared_checks(census.request, changes):
+    if found := declared_checks(targets.request, changes):
         raise FleetError("\n".join(["a declared check fails with the bundles applied:", *map(str, found)]))
 
 
@@ -90,7 +91,7 @@ def _compile(plan: Plan, place: Place) -> None:
     }
     if not sources:
         return
-    service = plan.steps.census.interpreter_of(place.install)
+    service = plan.steps.targets.interpreter_of(place.install)
     with tempfile.TemporaryDirectory(prefix="inferfleet-") as scratch:
         contents = {str(number): file.read() for number, file in enumerate(sources.values())}
         for name, content in {"names": json.dumps(list(sources)).encode(), **contents}.items():

@@ -5,8 +5,8 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Sequence
 
-from ..errors import Finding
-from ..records import Json
+from ..base.errors import Finding
+from ..base.records import Json
 from .entries import Entry, unchecked_bytecode
 from .journal import Change
 from .store import Store

@@ -8,13 +8,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Sequence
 
-from .. import layout
-from ..errors import InputError
-from ..files import sha256_json
-from ..python_paths import real
-from ..records import Json
-from .content import is_under
-from .scope import Scope, Service
+from ..base import layout
+from ..base.errors import InputError
+from ..base.files import sha256_json
+from ..base.python_paths import real
+from ..base.records import Json
+from ..sandbox.content import is_under
+from ..sandbox.scope import Scope, Service
 
 ENGINE = "vllm"
 

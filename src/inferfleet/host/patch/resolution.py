@@ -8,12 +8,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Callable, Iterable, Iterator, Mapping
 
-from .. import process
-from ..errors import Finding, FleetError
-from ..python_paths import real
-from . import probes
-from .probes import paths
-from .scope import Service
+from ..base.errors import Finding, FleetError
+from ..base.python_paths import real
+from ..sandbox import probes, probing
+from ..sandbox.probes import paths
+from ..sandbox.scope import Service
 
 TIMEOUT_SECONDS = 120
 
@@ -39,13 +38,7 @@ class Interpreter:
 def describe(service: Service, packages: Iterable[str] = ()) -> Interpreter:
     """Ask the interpreter, under the service's user, environment and working directory."""
     try:
-        outcome = process.run(
-            probes.command(paths, service, packages=sorted(packages)),
-            timeout=TIMEOUT_SECONDS,
-            env=probes.environment_of(service),
-            user=probes.user_of(service),
-            cwd=probes.directory_of(service),
-        )
+        outcome = probing.run(paths, service, None, TIMEOUT_SECONDS, packages=sorted(packages))
         facts = probes.answer_in(outcome)
         if facts is None:
             raise FleetError(f"{service.python} does not work as Python 3.8 or later: it {outcome.problem}")

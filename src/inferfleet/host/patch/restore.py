@@ -5,8 +5,8 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Collection, Sequence
 
-from ..errors import Finding, FleetError
-from ..records import Json
+from ..base.errors import Finding, FleetError
+from ..base.records import Json
 from . import report, watch
 from .commit import STAGED, commit
 from .identity import rebase

@@ -6,21 +6,21 @@ import os
 from pathlib import Path
 from typing import Iterator, Mapping, Sequence
 
-from ..errors import FleetError
-from ..files import sha256_json
-from ..records import Json
-from . import overlay
-from .census import Census, Place
-from .content import File, is_under
+from ..base.errors import FleetError
+from ..base.files import sha256_json
+from ..base.records import Json
+from ..sandbox.content import File, is_under
 from .discovery import Install
 from .entries import Entry
+from .script_effect import run_script
 from .state import entry_from
+from .targets import Place, Targets
 from .view import View
 
 
 class Scripts:
-    def __init__(self, census: Census, view: View, identities: Mapping[Path, object]) -> None:
-        self.census = census
+    def __init__(self, census: Targets, view: View, identities: Mapping[Path, object]) -> None:
+        self.targets = self.census = census  # `census` is the released name.
         self.view = view
         self.identities = identities
         self.used: set[str] = set()
@@ -51,15 +51,15 @@ class Scripts:
 
     def _beside(self, place: Place, package: str) -> Path:
         """The root of `package` in the run for `place`."""
-        if companion := self.census.companion(place.install, package):
+        if companion := self.targets.companion(place.install, package):
             return companion.path
-        roots = [other.root for other in self.census.places(package)]
+        roots = [other.root for other in self.targets.places(package)]
         return place.install.site / package if place.install.site / package in roots else roots[0]
 
     def _effect(
         self, bundle: Json, step: Json, install: Install, in_hand: dict[str, Path], folders: list[Path]
     ) -> Json:
-        store, service = self.view.store, self.census.service_for(install)
+        store, service = self.view.store, self.targets.service_for(install)
         script, sources = self._sources(bundle, step, install)
         staged = {str(path): file.applied for path, file in self.view.staged.items()}
         roots = {str(root): self._inputs(root) for root in (*in_hand.values(), *folders)}
@@ -71,12 +71,12 @@ class Scripts:
                 for name, file in sources.items()
             }
             try:
-                outcome = overlay.run_script(
+                outcome = run_script(
                     script,
                     files,
                     service=service,
                     packages=in_hand,
-                    others=self.census.installs,
+                    others=self.targets.installs,
                     changes=self.view.changes(),
                     folders=folders,
                     timeout=step["timeout"],
@@ -103,7 +103,7 @@ class Scripts:
     def _sources(self, bundle: Json, step: Json, install: Install) -> tuple[str, Json]:
         if not step["from_package"]:
             return step["script"], bundle["files"]
-        provider = self.census.companion(install, step["from_package"])
+        provider = self.targets.companion(install, step["from_package"])
         assert provider, "an install without it is not selected"
         script = provider.path / step["script"]
         sources = {

@@ -7,8 +7,8 @@ import tempfile
 from pathlib import Path
 from typing import Iterator, Sequence
 
-from ..files import make_directory
-from ..records import Json, locked
+from ..base.files import make_directory
+from ..base.records import Json, locked
 from . import journal, report
 from .journal import Change
 from .store import Store

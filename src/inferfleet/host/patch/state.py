@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple, Sequence
 
-from ..errors import FleetError
-from ..records import Json, load_record, save_record
+from ..base.errors import FleetError
+from ..base.records import Json, load_record, save_record
 from .entries import Entry
 
 
@@ -20,7 +20,7 @@ class Managed(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Known:
+class InstallRecord:
     """An install, as it was at the last switch."""
 
     package: str
@@ -41,7 +41,7 @@ class State:
     """Names the switch that wrote this state. Saving the state is what commits that switch."""
     request: str = ""
     """The hash of the request that was applied."""
-    installs: dict[Path, Known] = field(default_factory=dict)
+    installs: dict[Path, InstallRecord] = field(default_factory=dict)
     files: dict[Path, Managed] = field(default_factory=dict)
     services: list[Json] = field(default_factory=list)
     """Each service, and where it must find each package."""
@@ -70,7 +70,7 @@ class State:
     @classmethod
     def _read(cls, source: Path) -> State:
         record = load_record(source) or {}
-        installs = {Path(root): Known(**known) for root, known in record.pop("installs", {}).items()}
+        installs = {Path(root): InstallRecord(**known) for root, known in record.pop("installs", {}).items()}
         files = {
             Path(path): Managed(Path(root), entry_from(original), entry_from(applied))
             for path, (root, original, applied) in record.pop("files", {}).items()

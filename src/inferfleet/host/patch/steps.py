@@ -7,21 +7,21 @@ import re
 from pathlib import Path
 from typing import Callable, Iterator, Mapping
 
-from ..errors import FleetError, InputError
-from ..model_config import head_size
-from ..records import Json
+from ..base.errors import FleetError, InputError
+from ..base.records import Json
+from ..model.config import head_size
+from ..sandbox.content import File
 from . import diff, head_sizes, redirect
-from .census import Census, Place
-from .content import File
 from .entries import FOLDER, Entry
 from .request import ENGINE, packages_of
 from .scripts import Scripts
+from .targets import Place, Targets
 from .view import View
 
 
 class Steps:
-    def __init__(self, census: Census, view: View, scripts: Scripts) -> None:
-        self.census = census
+    def __init__(self, census: Targets, view: View, scripts: Scripts) -> None:
+        self.targets = self.census = census  # `census` is the released name.
         self.view = view
         self.scripts = scripts
         self.notes: list[str] = []
@@ -43,7 +43,7 @@ class Steps:
                 self._copy_installed(step, place, path)
 
     def _copy_installed(self, step: Json, place: Place, path: Path) -> None:
-        provider = self.census.companion(place.install, step["from_package"])
+        provider = self.targets.companion(place.install, step["from_package"])
         assert provider, "an install without it is not selected"
         source = provider.path / step["source"]
         if self.view.entry(source) == FOLDER:
@@ -99,9 +99,9 @@ class Steps:
     def _head_sizes(self, bundle: Json, step: Json) -> Iterator[str]:
         sizes = step["sizes"]
         if sizes == "model":
-            if not self.census.request.models:
+            if not self.targets.request.models:
                 raise InputError("there is no model to read the head size from. Give --model, or a deployment.")
-            sizes = sorted({head_size(Path(model)) for model in self.census.request.models})
+            sizes = sorted({head_size(Path(model)) for model in self.targets.request.models})
         for place in self._places(ENGINE):
             ours = [
                 path
@@ -124,12 +124,12 @@ class Steps:
             self._stage(place, redirect.edits({step["module"]: step["to"]}, read))
 
     def _places(self, package: str) -> list[Place]:
-        places = self.census.places(package)
+        places = self.targets.places(package)
         self.places.update({place.root: place for place in places})
         return places
 
     def _destinations(self, bundle: Json, target: str) -> list[tuple[Place, Path]]:
-        destinations = self.census.destinations(bundle, target)
+        destinations = self.targets.destinations(bundle, target)
         self.places.update({place.root: place for place, _ in destinations})
         return destinations
 

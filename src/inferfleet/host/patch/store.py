@@ -10,9 +10,9 @@ import zipfile
 from pathlib import Path
 from typing import IO, Collection, Sequence
 
-from ..errors import FleetError
-from ..files import CHUNK, make_directory, sha256_file, sync_directory
-from ..records import Json, load_record, save_record
+from ..base.errors import FleetError
+from ..base.files import CHUNK, make_directory, sha256_file, sync_directory
+from ..base.records import Json, load_record, save_record
 
 
 class Needs(Exception):

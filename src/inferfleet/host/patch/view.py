@@ -6,8 +6,8 @@ import os
 from pathlib import Path
 from typing import Mapping
 
-from ..errors import FleetError
-from .content import File, is_under
+from ..base.errors import FleetError
+from ..sandbox.content import File, is_under
 from .entries import FOLDER, Entry, describe, owner_of
 from .manifest import files_under
 from .state import Managed

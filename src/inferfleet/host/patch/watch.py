@@ -6,16 +6,16 @@ import os
 from pathlib import Path
 from typing import Collection
 
-from ..errors import Finding
-from ..records import Json
-from . import census, journal, report, resolution
+from ..base.errors import Finding
+from ..base.records import Json
+from ..sandbox.scope import Service
+from . import journal, report, resolution, targets
 from .discovery import Install
 from .entries import describe
 from .identity import replaced_roots
 from .originals import fingerprint
 from .plan import changes_to
 from .request import Request
-from .scope import Service
 from .state import State
 from .store import Store
 from .view import View
@@ -28,7 +28,7 @@ def findings(state_dir: Path, request: Json) -> list[Finding]:
     asked, state, store = Request(**request), State.load(state_dir), Store(state_dir)
     if state.request != asked.digest:
         found.append(Finding("request", str(state_dir), "the bundles applied here are not the ones of this release"))
-    installs = census.find(asked, asked.scope(state_dir), state, store)
+    installs = targets.find(asked, asked.scope(state_dir), state, store)
     replaced = replacements(state, store, installs)
     found += replaced.values()
     for install in installs:

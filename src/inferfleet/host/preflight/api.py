@@ -8,18 +8,17 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Callable, Iterable, Iterator, Mapping, Sequence
 
-from .. import layout
-from ..engine import distributions
-from ..errors import FleetError
+from ..base import distributions, layout
+from ..base.errors import FleetError
+from ..base.records import Json
 from ..fit import api as fit
 from ..patch import api as patch
-from ..patch.content import Changes
-from ..patch.scope import Service
 from ..patch.store import Needs
-from ..records import Json
+from ..sandbox.content import Changes
+from ..sandbox.scope import Service
 from ..vendors.base import Card
 from ..vendors.registry import VENDORS
-from . import asking, cards, failures, resources, sizes
+from . import cards, engine_probe, failures, resources, sizes
 from .case import Case
 from .checks import Objection, not_checked
 
@@ -53,7 +52,7 @@ class Staged:
             model=Path(self.model["paths"][name]),
             vendor=VENDORS[self.vendor],
             cards=[Card(**card) for card in self.driver["cards"] if card["index"] in deployment["cards"]],
-            engine_version=next(iter(distributions.header(metadata, "Version")), None) if metadata else None,
+            engine_version=distributions.version(metadata) if metadata else None,
             directives=tuple(deployment["systemd"]),
             hosts=len(deployment["span"]["hosts"]) if "span" in deployment else 1,
         )
@@ -61,7 +60,7 @@ class Staged:
 
 def run(staged: Staged, names: Sequence[str], settings: Json, upload: Path | None, *, check: bool) -> Json:
     """Returns the warnings as `notes`, or raises one error with every finding."""
-    cache = asking.Cache(ANSWERS, read_only=check)
+    cache = engine_probe.Cache(ANSWERS, read_only=check)
     with contextlib.ExitStack() as stack:
         try:
             if staged.driver_pending or not staged.engine["present"]:
@@ -80,7 +79,7 @@ def run(staged: Staged, names: Sequence[str], settings: Json, upload: Path | Non
             model = staged.model["record"]["deployments"][case.name]["stamp"]
             key = cache.key(case, [staged.engine["record"]["stamp"], view.digest, staged.driver["record"], model])
             if (answer := cache.get(key)) is None:
-                answer = asking.ask(case, view.changes, settings["timeout"])
+                answer = engine_probe.ask(case, view.changes, settings["timeout"])
                 # What mends a failure, such as a system library, may be in no stamp, and a stale refusal is false.
                 if not any(failures.objections(case, answer, [])):
                     cache.put(key, answer)

@@ -7,10 +7,10 @@ import re
 from pathlib import Path
 from typing import IO, Iterator
 
-from ..errors import FleetError
+from ..base.errors import FleetError
+from ..base.records import Json
 from ..fit.shape import Shape
-from ..patch.content import Changes
-from ..records import Json
+from ..sandbox.content import Changes
 from ..vendors.base import Card
 from . import fatbin
 from .case import Case

@@ -5,9 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..patch.scope import Service
+from ..base.vllm_flags import Flags
+from ..sandbox.scope import Service
 from ..vendors.base import Card, Vendor
-from ..vllm_flags import Flags
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ import dataclasses
 import re
 from typing import Iterator, Sequence
 
-from ..records import Json
+from ..base.records import Json
 from .case import Case
 from .checks import Objection, not_checked, sentence
 

@@ -6,7 +6,7 @@ import struct
 from collections import Counter
 from typing import IO, Any, Iterator, NamedTuple
 
-from ..errors import FleetError
+from ..base.errors import FleetError
 
 ELF_64_LITTLE_ENDIAN = b"\x7fELF\x02\x01"
 SECTION_NAME = b".nv_fatbin\0"

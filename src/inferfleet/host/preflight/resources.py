@@ -7,8 +7,8 @@ import shutil
 from pathlib import Path
 from typing import Iterator, Mapping
 
-from ..patch.overlay.room import nearest_folder
-from ..records import Json
+from ..base.records import Json
+from ..sandbox.overlay import nearest_folder
 from .case import Case
 from .checks import Objection
 

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Iterator
 
+from ..base.records import Json
 from ..fit import api as fit
 from ..fit.shape import Shape
-from ..records import Json
 from .case import Case
 from .checks import Objection, not_checked, sentence
 

@@ -1,1 +1,1 @@
-"""Keeping enough replicas ready, and undoing a rollout."""
+"""A host's part in a rollout: its switch, the leases that keep replicas ready, and undoing."""

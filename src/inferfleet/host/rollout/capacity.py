@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Collection, Mapping, Sequence
 
-from ..records import Json
+from ..base.records import Json
 
 
 @dataclass(frozen=True)

@@ -6,9 +6,9 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from typing import Collection, Sequence
 
-from .. import layout
+from ..base import layout
+from ..base.records import Json, load_record, locked, save_record
 from ..gateway import api as gateway
-from ..records import Json, load_record, locked, save_record
 from ..serve.client import Client
 from .capacity import shortfalls
 

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Collection
 
-from ..errors import FleetError
-from ..records import Json, locked
+from ..base.errors import FleetError
+from ..base.records import Json, locked
 from ..serve import staging
 from ..serve.release import Release
 from ..serve.state import PATH, HostState

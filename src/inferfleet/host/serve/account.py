@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import stat
 
-from ..accounts import exists
-from ..errors import Finding
+from ..base.accounts import exists
+from ..base.errors import Finding
 from .paths import WORKING_DIRECTORY
 
 DEFAULT_USER = "inferfleet"

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Mapping, Sequence
 
-from ..errors import InputError
-from ..records import Json
+from ..base.errors import InputError
+from ..base.records import Json
 
 
 def assign_cards(

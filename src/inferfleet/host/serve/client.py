@@ -9,8 +9,8 @@ import socket
 import ssl
 from dataclasses import dataclass
 
-from ..errors import FleetError
-from ..records import Json
+from ..base.errors import FleetError
+from ..base.records import Json
 
 LOOPBACK = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 QUICK_SECONDS = 5

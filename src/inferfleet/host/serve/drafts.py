@@ -7,8 +7,8 @@ import re
 import shutil
 from typing import Sequence
 
-from ..records import Json
-from ..vllm_flags import parse_arguments
+from ..base.records import Json
+from ..base.vllm_flags import parse_arguments
 from .hand_started import Process
 from .secrets import is_secret
 

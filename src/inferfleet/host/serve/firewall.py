@@ -8,9 +8,9 @@ import socket
 import time
 from typing import Collection
 
-from ..errors import FleetError
-from ..process import output_of
-from ..records import Json
+from ..base.errors import FleetError
+from ..base.process import output_of
+from ..base.records import Json
 from . import paths, processes
 
 # The rules admit only 127.0.0.1 of the loopback network, so this address meets what another host meets.

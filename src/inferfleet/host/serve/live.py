@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
-from .. import layout
-from ..errors import Finding, FleetError
+from ..base import layout, systemd
+from ..base.errors import Finding, FleetError
+from ..base.records import Json
 from ..patch import api as patch
-from ..records import Json
-from . import firewall, paths, probes, processes, stamps, systemd
+from . import firewall, paths, probes, processes, stamps
 from .release import Release
 
 

@@ -5,11 +5,11 @@ from __future__ import annotations
 import time
 from pathlib import Path
 
-from .. import layout
-from ..files import make_directory
-from ..process import output_of
-from ..records import Json, load_record, save_record
-from . import paths, systemd
+from ..base import layout, systemd
+from ..base.files import make_directory
+from ..base.process import output_of
+from ..base.records import Json, load_record, save_record
+from . import paths
 from . import release as releases
 from .release import Release
 from .state import HostState

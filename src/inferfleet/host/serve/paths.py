@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from .. import layout
+from ..base import layout
 
 UNITS = Path("/etc/systemd/system")
 # Where people, `systemctl edit` and `systemctl set-property` put their changes to a unit.

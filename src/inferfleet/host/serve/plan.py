@@ -8,13 +8,13 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Mapping
 
-from ..accounts import exists
-from ..errors import FleetError
+from ..base.accounts import exists
+from ..base.errors import FleetError
+from ..base.process import SYSTEM_PATH, run
+from ..base.records import Json
+from ..base.trust import UNPRIVILEGED, exposure
 from ..patch import resolution
-from ..patch.scope import Service
-from ..process import SYSTEM_PATH, run
-from ..records import Json
-from ..trust import UNPRIVILEGED, exposure
+from ..sandbox.scope import Service
 from . import paths, span
 from .cards import assign_cards
 from .state import HostState

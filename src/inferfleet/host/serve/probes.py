@@ -7,8 +7,8 @@ import re
 import time
 from typing import Any, Iterator
 
-from ..errors import FleetError
-from ..records import Json
+from ..base.errors import FleetError
+from ..base.records import Json
 from .client import Client, TimedOut
 
 MISSING = object()

@@ -7,9 +7,10 @@ import os
 import re
 import time
 
-from ..errors import FleetError
-from ..records import Json
-from . import live, logs, paths, probes, systemd
+from ..base import systemd
+from ..base.errors import FleetError
+from ..base.records import Json
+from . import live, logs, paths, probes
 from .release import Release
 
 POLL_SECONDS = 0.1

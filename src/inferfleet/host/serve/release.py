@@ -6,10 +6,10 @@ import stat
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from .. import layout
-from ..errors import FleetError
-from ..files import make_directory, sha256_json
-from ..records import Json, load_record, save_record
+from ..base import layout
+from ..base.errors import FleetError
+from ..base.files import make_directory, sha256_json
+from ..base.records import Json, load_record, save_record
 from .client import LOOPBACK, Client
 
 FOLDER = layout.STATE / "releases"

@@ -9,11 +9,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Sequence
 
-from ..errors import FleetError
+from ..base.errors import FleetError
+from ..base.process import output_of
+from ..base.records import Json
 from ..patch import resolution
-from ..patch.scope import Service
-from ..process import output_of
-from ..records import Json
+from ..sandbox.scope import Service
 from . import paths
 
 

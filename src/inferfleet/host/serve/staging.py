@@ -5,8 +5,9 @@ from __future__ import annotations
 import hashlib
 from typing import Collection
 
-from ..records import Json
-from . import firewall, likeness, paths, stamps, systemd, takeover, tool, unit_files
+from ..base import systemd
+from ..base.records import Json
+from . import firewall, group_identity, paths, stamps, takeover, tool, unit_files
 from .release import Release
 from .state import HostState
 
@@ -28,7 +29,7 @@ def stage(release: Release, zipapp: bytes, *, restart: Collection[str], take_ove
     if release.span and not check:
         if release.span["firewall"]:
             firewall.require_nft(release.span["deployment"])
-        staged["span"]["likeness"].update(likeness.as_staged(release))
+        staged["span"]["likeness"].update(group_identity.as_staged(release))
     return {"changed": changed or bool(diffs), "diff": diffs, "release": staged}
 
 
@@ -43,7 +44,7 @@ def describe(state: HostState, release: Release, restart: Collection[str] = ()) 
             stops.add(name)
     summary = release.summary()
     if release.span:
-        summary["span"].update(release=release.id, likeness=likeness.as_recorded(release))
+        summary["span"].update(release=release.id, likeness=group_identity.as_recorded(release))
     return {
         **summary,
         "stops": sorted(stops),

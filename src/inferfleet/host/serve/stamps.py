@@ -5,13 +5,13 @@ from __future__ import annotations
 import dataclasses
 from pathlib import Path
 
-from .. import layout
+from ..base import layout, systemd
+from ..base.files import sha256_json
+from ..base.records import Json, load_record, save_record
 from ..engine import api as engine
-from ..files import sha256_json
 from ..model import api as model
 from ..patch import api as patch
-from ..records import Json, load_record, save_record
-from . import paths, systemd, unit_files
+from . import paths, unit_files
 from .release import Release
 
 FOLDER = layout.STATE / "started"

@@ -5,8 +5,8 @@ from __future__ import annotations
 import time
 from dataclasses import asdict, dataclass, field
 
-from .. import layout
-from ..records import Json, load_record, save_record
+from ..base import layout
+from ..base.records import Json, load_record, save_record
 from .release import Release
 
 PATH = layout.STATE / "host.json"

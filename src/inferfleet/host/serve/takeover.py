@@ -10,9 +10,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Sequence
 
-from ..errors import FleetError
-from ..files import make_directory
-from ..process import spawn
+from ..base.errors import FleetError
+from ..base.files import make_directory
+from ..base.process import spawn
 from . import hand_started, paths, processes
 from .release import Release
 from .state import HostState

@@ -6,9 +6,9 @@ import hashlib
 from pathlib import Path
 from typing import Iterator
 
-from ..errors import Finding
-from ..files import sha256_file, write_atomic
-from ..trust import exposure
+from ..base.errors import Finding
+from ..base.files import sha256_file, write_atomic
+from ..base.trust import exposure
 from . import paths
 
 

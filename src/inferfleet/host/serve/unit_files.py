@@ -8,10 +8,11 @@ import time
 from pathlib import Path
 from typing import Iterator
 
-from ..errors import Finding
-from ..files import make_directory, write_atomic
-from ..records import Json
-from . import paths, systemd
+from ..base import systemd
+from ..base.errors import Finding
+from ..base.files import make_directory, write_atomic
+from ..base.records import Json
+from . import paths
 from .release import Release
 from .state import HostState
 

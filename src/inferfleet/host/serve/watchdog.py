@@ -9,10 +9,10 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 
-from .. import layout
-from ..errors import FleetError
-from ..records import Json, load_record, save_record
-from . import firewall, paths, probes, processes, systemd
+from ..base import layout, systemd
+from ..base.errors import FleetError
+from ..base.records import Json, load_record, save_record
+from . import firewall, paths, probes, processes
 from .release import Release
 from .state import HostState
 
@@ -20,7 +20,7 @@ FOLDER = layout.STATE / "watchdog"
 
 
 @dataclass(frozen=True)
-class Look:
+class HealthSample:
     """What one round saw of a server."""
 
     running: bool
@@ -31,8 +31,8 @@ class Look:
     action: str | None = None
 
 
-def patrol() -> dict[str, Look]:
-    """Look at each server once."""
+def patrol() -> dict[str, HealthSample]:
+    """Probe each server once."""
     state = HostState.load()
     release = state.installed_release()
     if release is None or state.is_being_switched:
@@ -66,10 +66,10 @@ def _watch_member(release: Release, name: str, *, answers: bool) -> str | None:
     return None
 
 
-def _watch(release: Release, name: str) -> Look:
+def _watch(release: Release, name: str) -> HealthSample:
     unit = systemd.show(paths.unit_name(name))
     if not unit.running:
-        return Look(running=False)
+        return HealthSample(running=False)
     deployment, client = release.deployments[name], release.client(name)
     began = time.monotonic()
     try:
@@ -80,14 +80,14 @@ def _watch(release: Release, name: str) -> Look:
     path, now = FOLDER / f"{name}.json", time.monotonic()
     seen = observe(load_record(path), unit.invocation, now, answers=problem is None, tokens=client.tokens_done())
     save_record(path, seen)
-    look = Look(True, problem is None, not seen["loaded"], now - began, time.time())
+    sample = HealthSample(True, problem is None, not seen["loaded"], now - began, time.time())
     if release.span and (action := _watch_member(release, name, answers=problem is None)):
-        return replace(look, action=action)
+        return replace(sample, action=action)
     silent = now - seen["alive_at"]
     if silent <= (release.watchdog_seconds if seen["loaded"] else deployment["start_timeout"]):
-        return look
+        return sample
     # A switch may have begun while we waited for the answer.
     if HostState.load().is_being_switched:
-        return look
+        return sample
     systemd.systemctl("try-restart", "--no-block", unit.name)
-    return replace(look, action=f"restarting {unit.name}: no answer and no progress for {silent:.0f} s ({problem})")
+    return replace(sample, action=f"restarting {unit.name}: no answer and no progress for {silent:.0f} s ({problem})")

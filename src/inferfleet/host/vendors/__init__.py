@@ -1,1 +1,1 @@
-"""One data file per vendor. Nothing outside this package asks which vendor it deals with."""
+"""One data file per vendor, and what detects and describes them. Nothing outside asks which vendor a host has."""

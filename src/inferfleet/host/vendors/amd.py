@@ -5,12 +5,11 @@ from __future__ import annotations
 import json
 from pathlib import Path
 
-from ..accelerator.pci import bus_id
-from ..driver import kernel
-from ..driver.job import Job
-from ..records import Json
-from . import smi
+from ..base.records import Json
+from . import kernel, smi
 from .base import Card, Component, Holder, Recipe, Repository, Tool, Vendor, Versions
+from .job import Job
+from .pci import bus_id
 
 REPOSITORY = "https://repo.radeon.com"
 PREFIX = Path("/opt/rocm")

@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from pathlib import Path
 
-from ..accelerator.pci import bus_id
-from ..driver.job import Job
 from .base import Card, Component, Holder, Recipe, Tool, Vendor, Versions
+from .job import Job
+from .pci import bus_id
 
 PREFIX = Path("/usr/local/Ascend")
 OWNER = "HwHiAiUser"

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Callable, Dict, Optional
 
-from ..accelerator.pci import Device
-from ..driver.job import Job
+from .job import Job
+from .pci import Device
 
 Tool = Callable[..., str]
 """Runs the vendor's tool with the given arguments, and returns what it printed."""

@@ -5,10 +5,10 @@ from __future__ import annotations
 import re
 from pathlib import Path
 
-from ..accelerator.pci import bus_id
-from ..driver.job import Job
 from . import smi
 from .base import Card, Component, Recipe, Tool, Vendor, Versions, linked_version
+from .job import Job
+from .pci import bus_id
 
 PREFIX = Path("/usr/local/corex")
 # CoreX 3.2 keeps torch and vllm here. 4.x puts them in the system's Python.

@@ -5,12 +5,11 @@ from __future__ import annotations
 import contextlib
 import shlex
 
-from ..accelerator.pci import bus_id
-from ..driver import kernel
-from ..driver.job import Job
-from ..errors import FleetError
-from . import smi
+from ..base.errors import FleetError
+from . import kernel, smi
 from .base import Card, Component, Recipe, Tool, Vendor, Versions
+from .job import Job
+from .pci import bus_id
 
 
 def cards(tool: Tool) -> list[Card]:

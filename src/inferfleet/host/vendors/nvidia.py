@@ -6,13 +6,12 @@ import csv
 import shutil
 from pathlib import Path
 
-from ..accelerator import pci
-from ..driver import kernel, units
-from ..driver.job import Job
-from ..errors import FleetError
-from ..process import SYSTEM_PATH, output_of
-from . import smi
+from ..base import systemd
+from ..base.errors import FleetError
+from ..base.process import SYSTEM_PATH, output_of
+from . import kernel, pci, smi
 from .base import Card, Component, Recipe, Repository, Tool, Vendor, Versions, linked_version, same_version
+from .job import Job
 
 REPOSITORY = "https://developer.download.nvidia.com/compute/cuda/repos"
 TOOLKIT = Path("/usr/local/cuda")
@@ -130,7 +129,7 @@ def recipe(job: Job) -> Recipe:
     # driver_version may be a branch, and the fabric manager must be the very release.
     exact = installed if job.version is None or same_version(installed, job.version) else job.version
     components = [driver_component(job)]
-    services = ["nvidia-persistenced.service"] if units.exists("nvidia-persistenced.service") else []
+    services = ["nvidia-persistenced.service"] if systemd.exists("nvidia-persistenced.service") else []
     # The first also makes the cards' nodes, which a sandboxed server may not do.
     commands = ["nvidia-smi -pm 1"]
     if shutil.which("nvidia-modprobe", path=SYSTEM_PATH):

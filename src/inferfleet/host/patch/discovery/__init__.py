@@ -9,12 +9,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Collection, Iterator, Sequence
 
-from ... import python_paths
-from ...errors import FleetError
-from ...python_paths import real
+from ...base import python_paths
+from ...base.errors import FleetError
+from ...base.python_paths import real
+from ...sandbox.content import is_under
+from ...sandbox.scope import Scope, Service
 from .. import resolution
-from ..content import is_under
-from ..scope import Scope, Service
 from . import walk
 from .metadata import origin_of
 

@@ -8,9 +8,9 @@ from collections import deque
 from pathlib import Path
 from typing import Collection, Iterator
 
-from ...python_paths import SITE_NAMES, children, real, sites_in
-from ..content import is_under
-from ..mounts import mount_table
+from ...base.python_paths import SITE_NAMES, children, real, sites_in
+from ...sandbox.content import is_under
+from ...sandbox.mounts import mount_table
 
 SEARCH_DEPTH = 8
 HOST_DEPTH = 4

@@ -9,7 +9,7 @@ from __future__ import annotations
 import inspect
 from typing import Callable, Mapping
 
-from ...errors import FleetError, InputError
+from ...base.errors import FleetError, InputError
 from . import stub
 
 _MARK = b"# Managed by inferfleet: this module is redirected."

@@ -1,0 +1,140 @@
+"""A host's desired state: its variables, checked and compiled."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from collections.abc import Mapping
+
+from ...host.base.errors import InputError
+from ...host.base.files import sha256_json
+from ...host.base.records import Json
+from ...host.serve.release import KEY_VARIABLE
+from ..base.hashing import without_keys
+from ..base.project import CODE_DIGEST
+from ..base.schema import Context, RoleSettings
+from ..base.variables import Variables, read_settings
+from ..settings import accelerator, diagnose, driver, engine, gateway, model, patch, preflight, rollout, serve
+from . import spans
+
+RELEASE_SETTINGS: dict[str, type[RoleSettings]] = {
+    "accelerator": accelerator.Settings,
+    "driver": driver.Settings,
+    "engine": engine.Settings,
+    "model": model.Settings,
+    "patch": patch.Settings,
+    "serve": serve.Settings,
+}
+ALL_SETTINGS: dict[str, type[RoleSettings]] = {
+    **RELEASE_SETTINGS,
+    "diagnose": diagnose.Settings,
+    "gateway": gateway.Settings,
+    "preflight": preflight.Settings,
+    "rollout": rollout.Settings,
+}
+# How a driver is installed, not which: `-e driver_reboot=true` makes no new release.
+CONDUCT = {"reboot", "reboot_timeout", "install_timeout", "health_timeout"}
+KEY_STRETCHING_ROUNDS = 20_000
+
+
+def desired_state(
+    variables: Variables,
+    context: Context,
+    gateway_keys: Mapping[str, object],
+    inventory: spans.Inventory = lambda _: None,
+) -> Json:
+    """For an inference host. `gateway_keys` has the gateway_api_key of each gateway that demands one."""
+    sections = compile_sections([*RELEASE_SETTINGS, "diagnose", "preflight", "rollout"], variables, context)
+    settings = read_settings("serve", serve.Settings, variables)
+    for gateway_name, key in gateway_keys.items():
+        for name, secrets in settings.secrets().items():
+            if secrets.get(KEY_VARIABLE) != str(key):
+                raise InputError(
+                    f"serve_deployments.{name} must have the key that the gateway {gateway_name} demands: clients "
+                    "send it on, and can also reach this host directly. Set serve_api_key to gateway_api_key."
+                )
+    for name, deployment in sections["serve"]["deployments"].items():
+        if "span" in deployment:
+            deployment["span"] |= spans.membership(name, variables, inventory)
+    place = _place(settings, variables)
+    return {**sections, "identity": _identify(sections, settings, place["address"]), "fleet": place}
+
+
+def compile_sections(roles: list[str], variables: Variables, context: Context) -> Json:
+    """Each role's section. The error lists the problems of all roles together."""
+    sections: Json = {}
+    problems = []
+    for role in roles:
+        try:
+            sections[role] = read_settings(role, ALL_SETTINGS[role], variables).compile(context)
+        except InputError as error:
+            problems.append(str(error))
+    if problems:
+        raise InputError("\n".join(problems))
+    return sections
+
+
+def place_in_fleet(variables: Variables) -> Json:
+    return _place(read_settings("serve", serve.Settings, variables), variables)
+
+
+def address_of(variables: Variables) -> str:
+    """Where gateways and other hosts reach this one."""
+    return variables.first_set(*serve.ADDRESS_VARIABLES)
+
+
+def _place(settings: serve.Settings, variables: Variables) -> Json:
+    """What the rest of the fleet needs to know of a host."""
+    endpoints = {
+        key: {"port": item.port, "models": item.served_names(key)} for key, item in settings.deployments.items()
+    }
+    shared = {}
+    for key, item in settings.deployments.items():
+        if item.span:
+            shared["span"] = {"deployment": key, "hosts": item.hosts}
+            if variables.render("inventory_hostname") != item.hosts[0]:
+                del endpoints[key]
+    return {
+        **shared,
+        "address": address_of(variables),
+        "takeover": settings.takeover,
+        "endpoints": endpoints,
+        "minimums": {
+            model_name: item.min_ready
+            for key, item in settings.deployments.items()
+            for model_name in item.served_names(key)
+            if item.min_ready
+        },
+    }
+
+
+def _identify(sections: Json, settings: serve.Settings, address: str) -> Json:
+    """A release's hashes: by role, together (`inputs`), and with the address and our code (`fingerprint`)."""
+    sections = {**sections, "driver": {key: value for key, value in sections["driver"].items() if key not in CONDUCT}}
+    hashes = {role: sha256_json(_portable(sections[role])) for role in RELEASE_SETTINGS}
+    secrets = json.dumps(settings.secrets(), sort_keys=True)
+    # These hashes reach verbose logs, so guessing a key from them must be slow.
+    hashes["serve"] = hashlib.pbkdf2_hmac(
+        "sha256", secrets.encode(), hashes["serve"].encode(), KEY_STRETCHING_ROUNDS
+    ).hex()
+    inputs = sha256_json(hashes)
+    # Hosts that differ only in their cards or environment, which often holds an address, share a canary.
+    commands = {
+        name: [_portable(item["model"]), item["flags"]] for name, item in sections["serve"]["deployments"].items()
+    }
+    return {
+        "hashes": hashes,
+        "inputs": inputs,
+        "kind": sha256_json({**hashes, "serve": commands}),
+        "address": address,
+        "fingerprint": sha256_json([inputs, address, CODE_DIGEST]),
+    }
+
+
+def _portable(value: object) -> object:
+    """Without the controller's paths to files that a hash stands for, so that any controller gets the same result."""
+    return without_keys(value, _local_paths)
+
+
+def _local_paths(item: Mapping[str, object]) -> set[str]:
+    return {"src"} if {"sha256", "digest", "commit"} & item.keys() else {"local"} if "bundles" in item else set()

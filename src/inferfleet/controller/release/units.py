@@ -1,0 +1,68 @@
+"""The files of a release: units, secrets and the key check."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+
+import jinja2
+
+from ...host.base.records import Json
+from ...host.serve import paths
+from ..base.project import PACKAGE
+
+KEY_CHECK = PACKAGE / "host" / "serve" / "key_check.py"
+RAY_LAUNCHER = KEY_CHECK.with_name("ray_launcher.py")
+
+
+def quote_setting(text: object) -> str:
+    """One word of a unit's setting, as systemd.syntax(7) and its % specifiers would give it back."""
+    escaped = str(text).replace("\\", "\\\\").replace('"', '\\"').replace("%", "%%")
+    return '"' + re.sub(r"[\x00-\x1f\x7f]", lambda match: f"\\x{ord(match[0]):02x}", escaped) + '"'
+
+
+def quote_argument(text: object) -> str:
+    """One word of a command line, where systemd also expands $."""
+    return quote_setting(text).replace("$", "$$")
+
+
+def environment_file(env: Mapping[str, str]) -> str:
+    escaped = {name: re.sub(r'(["\\`$])', r"\\\1", value) for name, value in env.items()}
+    return "".join(f'{name}="{value}"\n' for name, value in sorted(escaped.items()))
+
+
+def release_files(plan: Json, secrets: Mapping[str, Mapping[str, str]], templates: Path) -> Json:
+    """{path: {text, mode, deployments that use it}} for a host's `serve_plan`."""
+    jinja = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(templates),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        keep_trailing_newline=True,
+    )
+    jinja.filters.update(setting=quote_setting, argument=quote_argument)
+    common = {"plan": plan, "paths": paths}
+    files: Json = {}
+
+    def add(path: Path, text: str, users: list[str], mode: int = 0o644) -> None:
+        files[str(path)] = {"text": text, "mode": mode, "used_by": users}
+
+    for name, deployment in plan["deployments"].items():
+        span = deployment.get("span", {"firewall": False, "launcher": []})
+        unit = jinja.get_template("deployment.service.j2").render(
+            name=name, deployment=deployment, span=span, has_secrets=bool(secrets[name]), **common
+        )
+        add(paths.unit_file(name), unit, [name])
+        if secrets[name]:
+            add(paths.secrets_file(name), environment_file(secrets[name]), [name], 0o600)
+        if span["firewall"]:
+            rules = jinja.get_template("firewall.nft.j2").render(deployment=deployment, span=span, **common)
+            add(paths.firewall_file(name), rules, [name])
+        if span["launcher"]:
+            add(paths.RAY_LAUNCHER, RAY_LAUNCHER.read_text(), [name])
+    if keyed := [name for name, deployment in plan["deployments"].items() if deployment["keyed"]]:
+        add(paths.KEY_CHECK, KEY_CHECK.read_text(), keyed)
+    if plan["deployments"] and plan["watchdog_seconds"]:
+        for path in (paths.WATCHDOG_SERVICE, paths.WATCHDOG_TIMER):
+            add(path, jinja.get_template(f"watchdog{path.suffix}.j2").render(**common), [])
+    return files

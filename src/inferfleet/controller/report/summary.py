@@ -1,0 +1,143 @@
+"""The table that ends a run."""
+
+from __future__ import annotations
+
+import textwrap
+import unicodedata
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from enum import IntEnum
+
+from ...host.base.records import Json
+from ...host.status.contents import hardware
+from ..rollout.progress import outcome_of
+from .wording import cards_in_words, condition, findings_of
+
+HEADINGS = ("HOST", "CARDS", "DRIVER", "ENGINE", "BUNDLES", "MODEL", "STATE")
+LONGEST_CELL = 32
+LONGEST_CAUSE = 400
+INDENT = "    "
+# Where a host was when it was lost, by its last mark in rollout_outcome.
+STAGES = {
+    "": "Not surveyed, and unchanged.",
+    "staging": "Lost while staging, and unchanged.",
+    "switching": "Lost during its switch, and may be drained.",
+}
+
+
+class Weight(IntEnum):
+    FINE = 0
+    CHANGED = 1
+    FAILED = 2
+
+
+@dataclass
+class Events:
+    """What a host's variables don't tell."""
+
+    contents: Json | None = None
+    """From the last step of a switch."""
+    failure: str = ""
+    """The message of the failure that took the host out of the run."""
+    unreachable: bool = False
+
+
+@dataclass(frozen=True)
+class Row:
+    cells: tuple[str, ...]
+    remark: str
+    weight: Weight
+
+
+def row(host: str, variables: Json, events: Events, *, dry: bool) -> Row:
+    survey = variables.get("verify_survey") or variables.get("rollout_survey") or {}
+    survey = survey if "contents" in survey else {}
+    held = _contents(variables, survey, events)
+    state, remark, weight = _verdict(variables, survey, events, dry)
+    cells = (
+        cards_in_words(held.get("vendor"), held.get("cards", ())),
+        held.get("driver"),
+        held.get("engine"),
+        _listed(held.get("bundles", ())),
+        _listed(held.get("models", ())),
+    )
+    blank = "-" if survey else "?"
+    return Row((host, *(_clipped(cell or blank, LONGEST_CELL) for cell in cells), state), _brief(remark), weight)
+
+
+def table(rows: Sequence[Row], columns: int) -> Iterator[tuple[str, Weight | None]]:
+    """The lines. Failed hosts come last, where a long table leaves them on the screen."""
+    widths = [max(map(_width, column)) for column in zip(HEADINGS, *(row.cells for row in rows), strict=True)]
+
+    def line(cells: Sequence[str]) -> str:
+        return "".join(cell + " " * (width + 2 - _width(cell)) for cell, width in zip(cells, widths, strict=True))
+
+    yield line(HEADINGS).rstrip(), None
+    ordered = sorted(rows, key=lambda row: row.weight)
+    for row in ordered:
+        text = line(row.cells)
+        if _width(text + row.remark) <= columns:
+            yield (text + row.remark).rstrip(), row.weight
+            continue
+        yield text.rstrip(), row.weight
+        # Whole paths can be copied.
+        for part in textwrap.wrap(row.remark, columns - len(INDENT), break_long_words=False, break_on_hyphens=False):
+            yield INDENT + part, row.weight
+    counts = Counter(row.cells[-1] for row in ordered)
+    yield "", None
+    yield ", ".join(f"{count} {state}" for state, count in counts.items()), None
+
+
+def _contents(variables: Json, survey: Json, events: Events) -> Json:
+    """Each source is newer or surer than the one before it."""
+    found = variables.get("accelerator_facts")
+    held = {"vendor": found["vendor"], "cards": [""] * found["card_count"]} if found else {}
+    held |= survey.get("contents", {}) | (events.contents or {})
+    return held | hardware(variables["driver_runtime"]["record"]) if "driver_runtime" in variables else held
+
+
+def _verdict(variables: Json, survey: Json, events: Events, dry: bool) -> tuple[str, str, Weight]:
+    # A sound host may yet fail as a gateway.
+    if survey and "verify_survey" in variables and (survey["findings"] or not events.failure):
+        texts = [finding["text"] for finding in findings_of(survey)]
+        more = f" (and {len(texts) - 1} more)" if len(texts) > 1 else ""
+        return condition(survey), _brief(texts[0]) + more if texts else "", Weight.FAILED if texts else Weight.FINE
+    outcome = outcome_of(variables)
+    state = outcome.get("state", "")
+    if "cause" in outcome:
+        return state, outcome["cause"], Weight.FAILED
+    if events.unreachable:
+        stage = STAGES.get(state, "") if "inference" in variables["group_names"] else ""
+        return "unreachable", f"{stage} {events.failure.removeprefix('Task failed: ')}".lstrip(), Weight.FAILED
+    if events.failure or state in ("staging", "switching"):
+        return "failed", events.failure or f"The run stopped while this host was {state}.", Weight.FAILED
+    if not state:
+        return "skipped", "The run did not get to this host.", Weight.CHANGED
+    if dry and state == "staged":
+        return "would change", "", Weight.CHANGED
+    return state, outcome.get("note", ""), Weight.FINE if state == "unchanged" else Weight.CHANGED
+
+
+def _listed(names: Sequence[str]) -> str:
+    whole = ",".join(names)
+    if len(whole) <= LONGEST_CELL or len(names) == 1:
+        return whole
+    more = f" +{len(names) - 1}"
+    return _clipped(names[0], LONGEST_CELL - len(more)) + more
+
+
+def _brief(message: str) -> str:
+    """Its first line, and the next if that one only introduces it. The failed task has shown the rest."""
+    lines = [line for line in message.splitlines() if line.strip()]
+    return _clipped(" ".join(lines[: 2 if lines and lines[0].endswith(":") else 1]), LONGEST_CAUSE)
+
+
+def _clipped(text: str, length: int) -> str:
+    # A host's text must not steer the terminal.
+    text = "".join(character if character.isprintable() else "?" for character in " ".join(text.split()))
+    return text if len(text) <= length else f"{text[: length - 3]}..."
+
+
+def _width(text: str) -> int:
+    return len(text) + sum(unicodedata.east_asian_width(character) in "WF" for character in text)

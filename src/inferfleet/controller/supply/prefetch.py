@@ -1,0 +1,50 @@
+"""Filling the cache with all that a run would fetch, for a controller that has no internet."""
+
+from __future__ import annotations
+
+import shutil
+import tempfile
+import tomllib
+from importlib import metadata
+from pathlib import Path
+
+from ...host.base.files import sha256_json
+from ...host.base.records import Json
+from ..base import project
+from . import artifacts, cache, engines, models
+from .wheels import Resolver
+
+# What hatchling asks for when it installs a checkout.
+EDITABLE_BUILD = "editables"
+
+
+def for_host(desired: Json, platform: Json | None) -> tuple[set[Path], list[str]]:
+    """Fetch and check one host's installers, packages and models. Return their files, and any warnings."""
+    files = {artifacts.fetch(artifact) for artifact in desired["driver"]["installers"].values()}
+    files.update(locate() for locate in engines.prepare(desired["engine"]["steps"], platform).files.values())
+    warnings: list[str] = []
+    for deployment in desired["serve"]["deployments"].values():
+        if "path" not in deployment["model"]:
+            model = models.model_of(deployment["model"])
+            files.update(map(model.fetch, model.manifest))
+            warnings += model.warnings
+    return files, warnings
+
+
+def for_controller(platform: Json | None) -> Path:
+    """Fill a folder with the wheels that install inferfleet, or a checkout of it, at the versions that run here."""
+    settings = tomllib.loads((project.ROOT / "pyproject.toml").read_text())
+    wanted = [*settings["project"]["dependencies"], *settings["build-system"]["requires"], EDITABLE_BUILD]
+    pins = sorted({f"{found.name}=={found.version}\n" for found in metadata.distributions()})
+    folder = cache.root() / "controller"
+    mark = folder / f".{sha256_json([wanted, pins, platform])}"
+    with cache.exclusive("controller"), tempfile.TemporaryDirectory(dir=cache.scratch()) as name:
+        if not (mark.exists() and all((folder / wheel).exists() for wheel in mark.read_text().split())):
+            constraints, filled = Path(name, "constraints.txt"), Path(name, "wheels")
+            constraints.write_text("".join(pins))
+            Resolver("the controller", platform, {}).download(["--constraint", str(constraints), *wanted], filled)
+            (filled / mark.name).write_text("\n".join(wheel.name for wheel in filled.glob("*.whl")))
+            if folder.exists():
+                shutil.rmtree(folder)
+            filled.rename(folder)
+    return folder

@@ -1,1 +1,0 @@
-"""Which cards a host has, from PCI alone."""

@@ -1,0 +1,1 @@
+"""What every part of a host uses: errors, files, records, processes and systemd."""

@@ -1,0 +1,225 @@
+"""Running an unmodified patch script against one install, and reading back its effect."""
+
+from __future__ import annotations
+
+import codecs
+import dataclasses
+import os
+import re
+import shlex
+import shutil
+import stat
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Iterable, Mapping, Sequence
+
+from ..base import trust
+from ..base.errors import FleetError
+from ..base.process import SYSTEM_PATH
+from ..base.python_paths import real
+from ..sandbox import kernel, probes, staging, watch
+from ..sandbox.content import Changes, File, is_under, read_file
+from ..sandbox.overlay import Sandbox, in_sandbox, temporary_folders
+from ..sandbox.scope import Service
+from . import resolution
+from .discovery import Install
+
+_CACHE_VARIABLE = re.compile(r"CACHE|^HF_HOME$|^XDG_CONFIG_HOME$|^VLLM_CONFIG_ROOT$")
+_NAMED_AT_MOST = 10
+
+
+@dataclass(frozen=True)
+class Effect:
+    changes: dict[Path, File | None]
+    """Against the staged view, by real path. A rename is a deletion and a new file."""
+    output: str
+
+
+@dataclass(frozen=True)
+class _Run:
+    script: str
+    files: Mapping[str, File]
+    service: Service
+    """With the script's environment, and the user who runs it."""
+    changes: Changes
+    targets: tuple[Path, ...]
+    aliases: dict[Path, Path]
+    """Other places where a script may look, and the target that each leads to."""
+    guarded: tuple[Path, ...]
+    """Site directories and the like, which are no temporary folders even when they lie in one."""
+    timeout: float
+
+
+def run_script(
+    script: str,
+    files: Mapping[str, File],
+    *,
+    service: Service,
+    packages: Mapping[str, Path],
+    others: Sequence[Install],
+    changes: Changes,
+    folders: Iterable[Path] = (),
+    timeout: float,
+) -> Effect:
+    """Run `files[script]` in the staged view. It may change `packages` and `folders`; the host stays as it is."""
+    interpreter = resolution.describe(service, packages)
+    python, env = probes.python_of(service), probes.environment_of(service)
+    sites = [str(path.parent) for name, path in packages.items() if interpreter.origins[name] != path]
+    sites += [str(path.parent) for path in packages.values() if sites and path.parent in map(real, interpreter.path)]
+    env["PYTHONPATH"] = ":".join(filter(None, dict.fromkeys([*sites, env.get("PYTHONPATH")])))
+    user = trust.python_runner(python, env, also=packages.values(), fallback=_fallback_user(service))
+
+    elsewhere = [(install.package, install.path) for install in others if install.package in packages]
+    elsewhere += [(name, real(site / name)) for site in interpreter.sites[:1] for name in packages]
+    known = (*interpreter.path, interpreter.prefix, *(install.site for install in others))
+    run = _Run(
+        script=script,
+        files=files,
+        service=dataclasses.replace(service, python=python, env=env, user=user),
+        changes=changes,
+        targets=(*packages.values(), *folders),
+        aliases={path: packages[name] for name, path in elsewhere if path != packages[name]},
+        guarded=(*map(real, known), *(path.parent for path in packages.values())),
+        timeout=timeout,
+    )
+    staged_elsewhere = (path for path in staging.folders_written(changes) if not _within(path, run.targets))
+    emptied = staging.emptied_folders(changes)
+    parents = (next(up for up in path.parents if up not in emptied) for path in (*run.targets, *run.aliases))
+    mounted = (path for path in run.targets if os.path.ismount(path))
+    home = [real(env["HOME"])] if os.path.isdir(env.get("HOME", "")) and os.geteuid() != 0 else []
+    home = [path for path in home if os.access(path, os.W_OK) and not os.path.ismount(path)]
+    effect = in_sandbox(lambda sandbox: _perform(run, sandbox), [*parents, *mounted, *staged_elsewhere, *home], timeout)
+    altered = {path: file for path, file in effect.changes.items() if file != _staged(path, changes)}
+    return Effect(altered, effect.output)
+
+
+def _fallback_user(service: Service) -> str:
+    return service.user if service.user and probes.is_unprivileged(service.user) else trust.UNPRIVILEGED
+
+
+def _perform(run: _Run, sandbox: Sandbox) -> Effect:
+    with sandbox.inside():
+        scratch = Path(tempfile.mkdtemp(prefix="inferfleet-script-"))
+        to_be_made = _prepare(run, scratch)
+        tops = (*run.targets, *to_be_made)
+        files_before = watch.files_in(tops)
+    writes_before = watch.writes_in(sandbox.uppers)
+
+    script = scratch / "bundle" / run.script
+    argv = [*_interpreter_for(run), str(script)]
+    env = _environment(run.service.env, scratch)
+    outcome = sandbox.run(argv, timeout=run.timeout, env=env, user=run.service.user, cwd=str(script.parent))
+    output = (outcome.stdout + outcome.stderr).replace(f"{scratch}/bundle/", "")
+
+    written = watch.differing(writes_before, watch.writes_in(sandbox.uppers))
+    strays = [str(path) for path in written if _is_stray(path, tops, run.guarded, scratch)]
+    strays += [line for line in output.splitlines() if "Read-only file system" in line]
+    if strays:
+        raise FleetError(
+            f"the script {run.script} writes outside its declared packages and folders, so nothing was changed:\n  "
+            + "\n  ".join(strays[:_NAMED_AT_MOST])
+            + f"\nDeclare the package or folder in bundle.yml, or take the write out. The script {outcome.problem}"
+        )
+    if outcome.status != 0:
+        limit = f" (its limit is {run.timeout:g} s)" if outcome.status is None else ""
+        problem = outcome.problem.replace(f"{scratch}/bundle/", "")
+        raise FleetError(f"nothing was changed, because the script {run.script}{limit} {problem}")
+    with sandbox.inside():
+        after = watch.files_in(tops)
+        changed = watch.differing(files_before, after)
+        for path in changed:
+            if path in after and not (stat.S_ISREG(after[path][0]) or stat.S_ISLNK(after[path][0])):
+                raise FleetError(f"the script {run.script} makes {path}, which is neither a file nor a link.")
+            if path.is_symlink() and is_under(real(path), scratch / "bundle"):
+                raise FleetError(
+                    f"the script {run.script} links {path} to a file of its bundle, which does not stay on the host. "
+                    "Have it copy the file instead."
+                )
+        return Effect({_moved(path, to_be_made): read_file(path) for path in changed}, output)
+
+
+def _prepare(run: _Run, scratch: Path) -> dict[Path, Path]:
+    """Set the scene. Returns the aliases of packages that the script has yet to make."""
+    if run.service.user or os.geteuid() != 0:
+        # Through an overlay, such a user could not rename a folder, nor edit a file of another owner or group.
+        for index, target in enumerate(run.targets):
+            if target.is_dir() and target not in staging.emptied_folders(run.changes):
+                copy = shutil.copytree(target, scratch / f"copy{index}", symlinks=True, ignore=_bytecode)
+                kernel.mount(copy, target, flags=kernel.BIND)
+    staging.stage(run.changes)
+    for name, file in run.files.items():
+        staging.put(scratch / "bundle" / name, _for_the_shell(file) if name.endswith(".sh") else file)
+    launcher = f'#!/bin/sh\nexec {shlex.quote(run.service.python)} "$@"\n'
+    for name in ("python", "python3"):
+        staging.put(scratch / "bin" / name, File(os.fsencode(launcher), 0o755))
+    (scratch / "tmp").mkdir()
+
+    to_be_made = {}
+    for alias, target in run.aliases.items():
+        alias.parent.mkdir(parents=True, exist_ok=True)
+        if target.is_dir():
+            alias.mkdir(exist_ok=True)
+            kernel.mount(target, alias, flags=kernel.BIND)
+        elif not os.path.lexists(alias):
+            to_be_made[alias] = target
+    if run.service.user:
+        _hand_over(run.service.user, [scratch, *run.targets, *to_be_made])
+    return to_be_made
+
+
+def _bytecode(_folder: str, _names: list[str]) -> list[str]:
+    return ["__pycache__"]
+
+
+def _hand_over(user: str, tops: Iterable[Path]) -> None:
+    uid = probes.uid_of(user)
+    for top in tops:
+        if not top.exists():
+            top.parent.mkdir(parents=True, exist_ok=True)
+        for path in (top, *top.rglob("*")) if top.exists() else (top.parent,):
+            os.lchown(path, uid, -1)
+
+
+def _for_the_shell(file: File) -> File:
+    """A shell takes a BOM or a CR for part of a word, and would put it into the names and text that it writes."""
+    text = file.read()
+    text = text[len(codecs.BOM_UTF8) :] if text.startswith(codecs.BOM_UTF8) else text
+    is_crlf = text.partition(b"\n")[0].endswith(b"\r")
+    return dataclasses.replace(file, data=text.replace(b"\r\n", b"\n") if is_crlf else text)
+
+
+def _interpreter_for(run: _Run) -> list[str]:
+    if run.script.endswith(".py"):
+        return [run.service.python]
+    first_line = _for_the_shell(run.files[run.script]).read().partition(b"\n")[0]
+    if first_line.startswith(b"#!"):
+        return os.fsdecode(first_line[2:]).strip().split(None, 1)
+    return [shutil.which("bash", path=SYSTEM_PATH) or "sh"]
+
+
+def _environment(env: Mapping[str, str], scratch: Path) -> dict[str, str]:
+    # Importing the engine fills caches, and those are no part of a patch.
+    caches = ["XDG_CACHE_HOME", *(name for name in env if _CACHE_VARIABLE.search(name) and env[name].startswith("/"))]
+    temporary = dict.fromkeys(["TMPDIR", *caches], str(scratch / "tmp"))
+    return {**env, **temporary, "PATH": f"{scratch}/bin:{env.get('PATH', SYSTEM_PATH)}", "PYTHONUNBUFFERED": "1"}
+
+
+def _is_stray(path: Path, tops: Sequence[Path], guarded: Sequence[Path], scratch: Path) -> bool:
+    if _within(path, [*tops, scratch]) or any(path in top.parents for top in tops):
+        return False
+    temporary = [folder for folder in temporary_folders() if is_under(path, folder)]
+    return not temporary or _within(path, [folder for folder in guarded if temporary[-1] in folder.parents])
+
+
+def _within(path: Path, folders: Iterable[Path]) -> bool:
+    return any(is_under(path, folder) for folder in folders)
+
+
+def _moved(path: Path, aliases: Mapping[Path, Path]) -> Path:
+    return next((target / path.relative_to(alias) for alias, target in aliases.items() if is_under(path, alias)), path)
+
+
+def _staged(path: Path, changes: Changes) -> File | None:
+    file = changes[path] if path in changes else read_file(path)
+    return file and dataclasses.replace(file, data=file.read())

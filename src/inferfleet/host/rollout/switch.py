@@ -1,0 +1,180 @@
+"""The steps of a switch. Each checks that the run still holds the host, so two runs never interleave."""
+
+from __future__ import annotations
+
+import time
+from pathlib import Path
+from typing import Sequence
+
+from ..base import layout, systemd
+from ..base.errors import FleetError
+from ..base.records import Json, locked
+from ..engine import api as engine
+from ..model import api as model
+from ..patch import api as patch
+from ..serve import paths, processes, proof, staging, takeover, tool, unit_files
+from ..serve import release as releases
+from ..serve.release import Release
+from ..serve.state import PATH, HostState
+from ..status import metrics
+from ..status.contents import contents
+
+POLL_SECONDS = 0.1
+
+
+def perform(step: str, run: Json, options: Json, *, check: bool) -> Json:
+    """`run` is {owner, lease_seconds}; `options` are the module's other parameters."""
+    summary = {"changed": True, "diff": {"prepared": " ".join([step, *options["deployments"]])}}
+    if check:
+        return summary
+    with locked(PATH):
+        state = HostState.load()
+        if step == "begin":
+            _require_unchanged(state, options["revision"])
+            state.revision += 1
+        elif not state.switch or state.switch["owner"] != run["owner"]:
+            raise FleetError("another run has taken this host over, after this run's lease on it ran out.")
+        state.switch = {"owner": run["owner"], "expires": time.time() + run["lease_seconds"]}
+        state.save()
+        release = Release.load(options["release"]) if options["release"] else None
+        result = STEPS[step](state, release, options)
+        state.save()
+        return {**summary, **result, "contents": contents(state, state.installed_release())}
+
+
+def _require_unchanged(state: HostState, surveyed_revision: int) -> None:
+    if state.revision != surveyed_revision:
+        who = f" ({state.switch['owner']})" if state.switch else ""
+        raise FleetError(f"another run{who} began to switch this host after our survey. Run again when it has ended.")
+
+
+def _begin(state: HostState, release: Release | None, options: Json) -> Json:
+    """Returns the release to go back to, if the switch fails."""
+    if options["rollout"] and options["rollout"] not in state.rollouts:
+        state.rollouts.append(options["rollout"])
+    fallback = (
+        staging.describe(state, Release.load(state.current)) if state.current and not state.driver_touched else {}
+    )
+    return {"fallback": fallback, "has_replaced_servers": bool(state.replaced_servers)}
+
+
+def _stop(state: HostState, release: Release | None, options: Json) -> Json:
+    state.unproved = sorted({*state.unproved, *options["deployments"]})
+    state.driver_touched |= options["for_driver"]
+    state.save()
+    installed = state.installed_release()
+    names = [name for name in options["deployments"] if paths.unit_file(name).exists() or _is_running(name)]
+    ports = [installed.deployments[name]["port"] for name in names if installed and name in installed.deployments]
+    foreign = takeover.servers_in_the_way(release, state, consent=True) if release and options["take_over"] else []
+    warnings = _let_requests_finish(ports + [server.port for server in foreign], options["drain_timeout"])
+    if names:
+        # systemd kills a server after the unit's own stop_timeout.
+        systemd.systemctl("stop", *map(paths.unit_name, names), timeout=3600)
+    takeover.stop(foreign, state)
+    return {"warnings": warnings}
+
+
+def _is_running(name: str) -> bool:
+    return systemd.show(paths.unit_name(name)).running
+
+
+def _let_requests_finish(ports: Sequence[int], seconds: float) -> list[str]:
+    """Connections tell more than vLLM's gauges, which lag and miss a reply that is still being sent."""
+    deadline = time.monotonic() + seconds
+    while ports := [port for port in ports if processes.sockets(port, processes.ESTABLISHED)]:
+        if time.monotonic() >= deadline:
+            return [f"port {port} still had clients after rollout_drain_timeout; they were cut off" for port in ports]
+        time.sleep(POLL_SECONDS)
+    return []
+
+
+def _replace(state: HostState, release: Release | None, options: Json) -> Json:
+    """It can be repeated, as it is when the patches need something from the controller."""
+    # Only this step needs the staging code, which is slow to import.
+    from ..patch import operations
+
+    warnings = _stop(state, release, options)["warnings"]
+    patched: Json = {}
+    if release:
+        upload = Path(options["upload"]) if options["upload"] else None
+        request = options["patch_request"] or release.patch_request
+        patched = operations.unshadowed(operations.switch(layout.PATCH_STATE, request, upload, diff=options["diff"]))
+    if "needs" not in patched:
+        warnings += _install(state, release, options)
+    return {**patched, "changed": True, "warnings": warnings}
+
+
+def _install(state: HostState, release: Release | None, options: Json) -> list[str]:
+    # Going back keeps the newer tool, which reads every older record.
+    if options["tool"]:
+        tool.activate(options["tool"])
+        state.tool = options["tool"]
+    notes = unit_files.install(state, release)
+    if not paths.WATCHDOG_SERVICE.exists():
+        metrics.withdraw()
+    return notes if release else notes + list(patch.revert(layout.PATCH_STATE)["notes"])
+
+
+def _start(state: HostState, release: Release | None, options: Json) -> Json:
+    if release is None:
+        return {}
+    for unit in map(paths.unit_name, release.deployments):
+        try:
+            systemd.systemctl("start", unit, timeout=900)
+        except FleetError as error:
+            raise proof.failure(release, systemd.show(unit), "did not start.") from error
+    return {}
+
+
+def _bring_back(state: HostState, release: Release | None, options: Json) -> Json:
+    return {"warnings": takeover.bring_back(state)}
+
+
+def _finish(state: HostState, release: Release | None, options: Json) -> Json:
+    if release is None or options["undo"]:
+        state.previous = state.landing = None
+    elif options["rollout"]:
+        state.overtaken += [state.landing["rollout"]] if state.landing else []
+        state.previous = state.current
+        state.landing = {"rollout": options["rollout"], "stops": options["deployments"]}
+    if state.driver_touched:
+        state.previous = None
+    if release and options["rollout"]:
+        state.undone.pop(release.identity["inputs"], None)
+    before, state.current = state.current, release.id if release else None
+    state.switch, state.replaced_servers, state.unproved, state.driver_touched = None, [], [], False
+    state.revision += 1
+    state.save()
+    # After a failure, what was staged stays for the next try.
+    if state.current != before:
+        _prune(state)
+    return {}
+
+
+def _prune(state: HostState) -> None:
+    kept = {release_id for release_id in (state.current, state.previous) if release_id}
+    records = [Release.load(release_id) for release_id in kept]
+    engine.prune([release.engine for release in records])
+    model.prune([release.model for release in records])
+    for path in releases.FOLDER.glob("*.json"):
+        if path.stem not in kept:
+            path.unlink()
+    if state.tool:
+        tool.prune(state.tool)
+
+
+def _abandon(state: HostState, release: Release | None, options: Json) -> Json:
+    """The host stays unconverged, but the next run need not wait for the lease."""
+    state.switch = {"owner": state.switch and state.switch["owner"], "expires": 0}
+    return {}
+
+
+STEPS = {
+    "begin": _begin,
+    "stop": _stop,
+    "replace": _replace,
+    "start": _start,
+    "bring_back": _bring_back,
+    "finish": _finish,
+    "abandon": _abandon,
+}

@@ -1,0 +1,1 @@
+"""Running programs as a service would, against staged files, in a private mount namespace."""

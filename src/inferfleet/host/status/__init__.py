@@ -1,0 +1,1 @@
+"""Read-only accounts of a whole host: its survey, contents, details and metrics."""

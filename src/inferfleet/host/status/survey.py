@@ -1,0 +1,80 @@
+"""One read-only look at a host. verify.yml and site.yml's early exit rest on it: what it misses is a false green."""
+
+from __future__ import annotations
+
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict
+from typing import Callable, Iterable
+
+from ..base import layout
+from ..base.errors import Finding, FleetError
+from ..base.records import Json
+from ..driver import api as driver
+from ..engine import api as engine
+from ..model import api as model
+from ..patch import api as patch
+from ..serve import account, hand_started, live, tool, unit_files
+from ..serve.release import Release
+from ..serve.state import HostState
+from .contents import contents
+
+
+def survey(identity: Json | None) -> Json:
+    """`identity` is the desired state's. Without it, the host is only compared with its own record."""
+    state = HostState.load()
+    release = state.installed_release()
+    findings = list(_record_findings(state, release, identity))
+    servers: dict[str, live.Server] = {}
+    if release:
+        with ThreadPoolExecutor() as pool:
+            examined = {name: pool.submit(live.examine, release, name) for name in release.deployments}
+            findings += disk_findings(state, release)
+        servers = {name: future.result() for name, future in examined.items()}
+    findings += [finding for server in servers.values() for finding in server.findings]
+    return {
+        "converged": not findings,
+        "findings": [{**asdict(finding), "text": str(finding)} for finding in findings],
+        "servers": {name: server.summary() for name, server in servers.items()},
+        "warnings": [warning for server in servers.values() for warning in server.warnings],
+        "hand_started": [server.pid for server in hand_started.find() if not server.in_container] if findings else [],
+        "installed": release.summary() if release else {},
+        "contents": contents(state, release),
+        "current": Release.load(state.current).summary() if state.current else {},
+        "switch": {"owner": state.switch["owner"], "held": state.is_being_switched} if state.switch else {},
+        "has_account": account.is_made(),
+        "revision": state.revision,
+        "landing": state.landing or {},
+        "rollouts": state.rollouts,
+        "undone": state.undone,
+    }
+
+
+def _record_findings(state: HostState, release: Release | None, identity: Json | None) -> Iterable[Finding]:
+    if state.switch:
+        cause = "is under way" if state.is_being_switched else "was left unfinished, and the host may be drained"
+        yield Finding("switch", f"the switch by {state.switch['owner']}", cause)
+    if release is None:
+        yield Finding("release", "this host", "has no release yet")
+    elif identity and identity["fingerprint"] != release.identity["fingerprint"]:
+        roles = [role for role, value in identity["hashes"].items() if release.identity["hashes"].get(role) != value]
+        subjects = [f"the {role}_* variables or their files" for role in roles]
+        subjects += ["the host's address"] if identity["address"] != release.identity["address"] else []
+        for subject in subjects or ["inferfleet itself"]:
+            yield Finding("release", subject, "changed since the last run")
+
+
+def disk_findings(state: HostState, release: Release) -> Iterable[Finding]:
+    parts: dict[str, Callable[[], Iterable[Finding]]] = {
+        "driver": lambda: driver.findings(release.driver),
+        "engine": lambda: engine.findings(release.engine),
+        "model": lambda: model.findings(release.model),
+        "patch": lambda: patch.findings(layout.PATCH_STATE, release.patch_request),
+        "unit": lambda: unit_files.findings(release),
+        "account": account.findings,
+        "tool": lambda: tool.findings(state.tool or ""),
+    }
+    for kind, look in parts.items():
+        try:
+            yield from look()
+        except (FleetError, OSError) as error:
+            yield Finding(kind, f"the {kind} check", f"failed: {error}")

@@ -1,0 +1,59 @@
+"""What a vendor's recipe is made from: the inventory's wishes, and the host."""
+
+from __future__ import annotations
+
+import os
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ..base.records import Json
+from .pci import Device
+
+OS_RELEASE = Path("/etc/os-release")
+FAMILIES = {"apt": {"debian", "ubuntu"}, "dnf": {"rhel", "fedora", "centos", "openeuler", "euleros", "kylin"}}
+
+
+@dataclass(frozen=True)
+class System:
+    name: str
+    version: str
+    codename: str
+    family: str | None
+    """apt, dnf, or None for any other."""
+    architecture: str
+    kernel: str
+    """The running one."""
+
+    @property
+    def major(self) -> str:
+        return self.version.partition(".")[0]
+
+
+@dataclass(frozen=True)
+class Job:
+    system: System
+    cards: list[Device]
+    kernel: str
+    """The one that the installer builds for. DKMS builds for any other afterwards."""
+    version: str | None = None
+    toolkit_version: str | None = None
+    flavor: str | None = None
+    repository: str | None = None
+    installers: dict[str, Json] = field(default_factory=dict)
+
+
+def this_system() -> System:
+    release = dict(re.findall(r"""^(\w+)=["']?(.*?)["']?$""", OS_RELEASE.read_text(), re.MULTILINE))
+    name = release.get("ID", "linux").lower()
+    kin = [*release.get("ID_LIKE", "").lower().split(), name]
+    family = next((family for word in kin for family, members in FAMILIES.items() if word in members), None)
+    machine = os.uname()
+    return System(
+        name,
+        release.get("VERSION_ID", ""),
+        release.get("VERSION_CODENAME", ""),
+        family,
+        machine.machine,
+        machine.release,
+    )
