@@ -15,7 +15,7 @@ import shutil
 import sys
 import tempfile
 from pathlib import Path
-from typing import Any, Callable
+from typing import Any, Callable, Mapping
 
 CODE_CACHE = Path("/var/cache/inferfleet")
 # A module reads its copy until it ends, and may be the work of a controller with another version.
@@ -42,12 +42,12 @@ def load_code(module: Any) -> Path:
     return Path(zipapp)
 
 
-def finish(module: Any, work: Callable[[], dict[str, Any]]) -> None:
+def finish(module: Any, work: Callable[[], Mapping[str, Any]]) -> None:
     """Exit `module` with the result of `work`, whose `warnings` become Ansible's, or with its error."""
     from inferfleet.host.base.errors import FleetError
 
     try:
-        result = work()
+        result = dict(work())
     except (FleetError, OSError) as error:
         module.fail_json(msg=str(error))
     else:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import base64
 import hashlib
 import uuid
+from collections.abc import Mapping
 from pathlib import Path
 
 from ansible.constants import DEFAULT_LOCAL_TMP
@@ -36,13 +37,13 @@ class FleetAction(ActionBase):
     keeps_code = True
     """Whether the host may cache our code. Not for an action that promises to change nothing."""
 
-    def work(self, task_vars: Json) -> Json:
+    def work(self, task_vars: Json) -> Mapping[str, object]:
         return self.call_module(task_vars, self._task.args)
 
     def run(self, tmp: None = None, task_vars: Json | None = None) -> Json:
         super().run(tmp, task_vars)
         try:
-            return self.work(task_vars or {})
+            return dict(self.work(task_vars or {}))
         except ModuleFailed as failure:
             return failure.result
         except FleetError as error:
@@ -50,14 +51,14 @@ class FleetAction(ActionBase):
         finally:
             self._remove_tmp_path(self._connection._shell.tmpdir)
 
-    def call_module(self, task_vars: Json, arguments: Json, name: str | None = None) -> Json:
+    def call_module(self, task_vars: Json, arguments: Mapping[str, object], name: str | None = None) -> Json:
         """See host/module.py for the other half."""
         dry = self._task.check_mode
         arguments = {**arguments, "code": {"sha256": CODE_SHA256, "keep": self.keeps_code and not dry}}
         # In a dry run a host that lacks the code would ask for it in every call.
         result: Json = {"needs_code": True} if dry else self._execute_module(name, arguments, task_vars=task_vars)
         if result.get("needs_code"):
-            arguments["code_archive"] = base64.b64encode(CODE).decode()
+            arguments = {**arguments, "code_archive": base64.b64encode(CODE).decode()}
             result = self._execute_module(name, arguments, task_vars=task_vars)
         if result.get("failed"):
             raise ModuleFailed(result)

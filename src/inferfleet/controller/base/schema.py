@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from types import UnionType
@@ -20,7 +20,7 @@ from pydantic import (
 
 from ...host.base.errors import InputError
 from ...host.base.files import sha256_json
-from ...host.base.records import Json, locked
+from ...host.base.records import Json, Shape, locked
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Context:
     scratch: Path | None = None
     """A folder that lasts for one run, through which its hosts share results."""
 
-    def once(self, key: object, compute: Callable[[], Json]) -> Json:
+    def once(self, key: object, compute: Callable[[], Shape]) -> Shape:
         """The result of `compute`, which only the first host of the run with this `key` calls."""
         if self.scratch is None:
             return compute()
@@ -40,7 +40,7 @@ class Context:
         with locked(path):
             if not path.exists():
                 path.write_text(json.dumps(compute()))
-        return cast(Json, json.loads(path.read_text()))
+        return cast(Shape, json.loads(path.read_text()))
 
     def find(self, name: str, variable: str, within: str = "") -> Path:
         """The controller file or folder that `variable` names, looked for also in each folder's `within`."""
@@ -95,6 +95,6 @@ class RoleSettings(Strict):
                 raise ValueError(f"this is text, and not JSON ({error}). Write it as YAML, in group_vars/.") from error
         return value
 
-    def compile(self, context: Context) -> Json:
+    def compile(self, context: Context) -> Mapping[str, object]:
         """The role's section of the desired state: plain JSON, free of secrets, with local files' hashes."""
         return self.model_dump(mode="json")

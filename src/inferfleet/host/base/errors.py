@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import TypedDict
 
 
 class FleetError(Exception):
@@ -11,6 +12,14 @@ class FleetError(Exception):
 
 class InputError(FleetError):
     """The user's own input (a variable, a bundle, an argument) is malformed."""
+
+
+class FindingFields(TypedDict):
+    """A `Finding`, in a result."""
+
+    kind: str
+    subject: str
+    cause: str
 
 
 @dataclass(frozen=True)

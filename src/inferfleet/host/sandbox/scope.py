@@ -3,6 +3,16 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from typing import TypedDict
+
+
+class StoredService(TypedDict):
+    """A `Service`, in a request or a record."""
+
+    python: str
+    env: dict[str, str]
+    cwd: str
+    user: str | None
 
 
 @dataclass(frozen=True)

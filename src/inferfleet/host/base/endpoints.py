@@ -1,0 +1,29 @@
+"""Where a host's models are reached. Hosts, gateways and the controller all speak of this."""
+
+from __future__ import annotations
+
+from typing import TypedDict
+
+
+class Endpoint(TypedDict):
+    port: int
+    models: list[str]
+
+
+class Route(TypedDict):
+    """One host's endpoints, by deployment."""
+
+    address: str
+    endpoints: dict[str, Endpoint]
+
+
+class _Replica(Endpoint):
+    host: str
+    deployment: str
+
+
+class Replica(_Replica, total=False):
+    address: str
+    ready: bool
+    """Absent until a gateway or a health check has said."""
+    drained_by: str | None
