@@ -8,12 +8,13 @@ import re
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
-from typing import BinaryIO, Collection, Sequence
+from typing import BinaryIO, Collection, Sequence, TypedDict
 
 from . import layout
 from .errors import FleetError
 from .files import CHUNK, make_directory, sha256_file, sync_directory
-from .records import Json, load_record, save_record
+from .records import Json, RecordKind
+from .results import Result
 
 SPARE_BYTES = 256 << 20
 
@@ -25,6 +26,36 @@ class Item:
     """The file's name in the store."""
     size: int = 0
     """Zero also where the controller has yet to fetch the file."""
+
+
+class _File(TypedDict):
+    name: str
+    sha256: str
+
+
+class FileFields(_File, total=False):
+    """A compiled artifact, or without `src` a file in the controller's cache."""
+
+    src: str
+    referer: str
+
+
+class Lacking(TypedDict):
+    index: int
+    offset: int
+
+
+class StoreResult(Result, total=False):
+    lacking: list[Lacking]
+    paths: list[str]
+
+
+class Seal(TypedDict):
+    signature: list[int]
+
+
+# No file has an empty signature, so its file is hashed again.
+SEAL = RecordKind("artifact seal", Seal, defaults={"signature": []})
 
 
 def signature(path: Path) -> list[int]:
@@ -64,11 +95,11 @@ class Store:
         return self.root / item.sha256 / item.name
 
     def sealed(self, item: Item) -> list[int] | None:
-        seal = load_record(self._beside(item, "seal"))
-        return list(seal["signature"]) if seal else None
+        seal = SEAL.load(self._beside(item, "seal"))
+        return seal["signature"] if seal else None
 
     def seal(self, item: Item) -> None:
-        save_record(self._beside(item, "seal"), {"signature": signature(self.path(item))})
+        SEAL.replace(self._beside(item, "seal"), {"signature": signature(self.path(item))})
 
     def holds(self, item: Item, *, reseal: bool) -> bool:
         """Whether the file is here and right. Only a file that was touched since its seal is read."""
@@ -85,10 +116,10 @@ class Store:
             self.seal(item)
         return True
 
-    def lacking(self, items: Sequence[Item], *, reseal: bool) -> list[Json]:
+    def lacking(self, items: Sequence[Item], *, reseal: bool) -> list[Lacking]:
         """The positions in `items` of the files to send, each with the offset at which to go on."""
         wanted = [
-            {"index": index, "offset": self._received(item)}
+            Lacking(index=index, offset=self._received(item))
             for index, item in enumerate(items)
             if not self.holds(item, reseal=reseal)
         ]
@@ -156,7 +187,7 @@ def store(name: str) -> Store:
     return Store(roots[name])
 
 
-def answer(request: Json, *, check_mode: bool) -> Json:
+def answer(request: Json, *, check_mode: bool) -> StoreResult:
     """Take in the request's parcel or, without one, say which of its files are lacking."""
     target, files = store(request["store"]), request["files"]
     items = [Item(file["sha256"], file["name"], file["size"]) for file in files]

@@ -11,10 +11,10 @@ from pathlib import Path
 from typing import Mapping, Sequence
 
 from ..base import distributions
-from ..base.artifacts import Item, require_space, store
+from ..base.artifacts import FileFields, Item, require_space, store
 from ..base.errors import FleetError
 from ..base.process import run
-from ..base.records import Json
+from .steps import BuildStep, PackagesStep
 
 # Compiling kernels takes hours on some hosts.
 STEP_SECONDS = 6 * 3600
@@ -26,7 +26,7 @@ def site_of(root: Path, version: str) -> Path:
     return root / "lib" / f"python{version}" / "site-packages"
 
 
-def stored(files: Sequence[Json]) -> list[Path]:
+def stored(files: Sequence[FileFields]) -> list[Path]:
     return [store("packages").path(Item(file["sha256"], file["name"])) for file in files]
 
 
@@ -40,7 +40,7 @@ class Build:
     underlay: Sequence[str] | None
     """The adopted engine's sys.path, if the result is to go ahead of it."""
 
-    def run(self, steps: Sequence[Json]) -> None:
+    def run(self, steps: Sequence[BuildStep]) -> None:
         wheels = {path for step in steps for path in stored(step["files"]) if path.suffix == ".whl"}
         require_space(self.root, int(sum(map(_unpacked_size, wheels)) * BYTECODE_ALLOWANCE), "the engine")
         # On the engine's disk, since /tmp is often memory.
@@ -61,7 +61,7 @@ class Build:
     def _site(self) -> Path:
         return site_of(self.root, self.version)
 
-    def _step(self, step: Json, work: Path) -> None:
+    def _step(self, step: BuildStep, work: Path) -> None:
         label, files = step["label"], [str(path) for path in stored(step["files"])]
         forced = ["install", "--no-deps", "--force-reinstall"]
         if step["kind"] == "installer":
@@ -82,7 +82,7 @@ class Build:
                 self._pip(label, [*forced, *named], work)
             self._with_dependencies(step, [*named, *step["requirements"]], work)
 
-    def _with_dependencies(self, step: Json, wanted: Sequence[str], work: Path) -> None:
+    def _with_dependencies(self, step: PackagesStep, wanted: Sequence[str], work: Path) -> None:
         """Let pip take from the step's wheels only what the packages already there do not satisfy."""
         for path in stored(step["files"]):
             (work / path.name).symlink_to(path)

@@ -9,8 +9,8 @@ from typing import Iterator
 from ..base.artifacts import signature
 from ..base.errors import Finding, FleetError
 from ..base.files import sha256_json
-from ..base.records import Json
 from .contents import files_in
+from .shapes import AdoptedModel
 
 
 def files(path: Path) -> dict[str, Path]:
@@ -21,8 +21,8 @@ def files(path: Path) -> dict[str, Path]:
     return {name: path / name for name in files_in(path) if not name.endswith(".md")}
 
 
-def describe(path: Path) -> Json:
-    # Without inode numbers, which some network filesystems deal out anew at each mount.
+def describe(path: Path) -> AdoptedModel:
+    # Without inode numbers, which some network filesystems assign anew at each mount.
     signatures = {name: signature(file)[:3] for name, file in files(path).items()}
     folders = [os.stat(folder) for folder in (path, *path.resolve().parents)]
     return {
@@ -33,7 +33,7 @@ def describe(path: Path) -> Json:
     }
 
 
-def findings(model: Json) -> Iterator[Finding]:
+def findings(model: AdoptedModel) -> Iterator[Finding]:
     path = Path(model["path"])
     now = describe(path)
     before, after = model["signatures"], now["signatures"]
@@ -44,7 +44,7 @@ def findings(model: Json) -> Iterator[Finding]:
         yield Finding("model", str(path), "the owner or mode of this folder, or of one above it, has changed")
 
 
-def _change(before: Json, after: Json, name: str) -> str:
+def _change(before: dict[str, list[int]], after: dict[str, list[int]], name: str) -> str:
     if name not in after:
         return "is missing"
     if name not in before:

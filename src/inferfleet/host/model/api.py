@@ -8,16 +8,22 @@ from typing import Mapping, Sequence
 from ..base.accounts import exists
 from ..base.errors import Finding, FleetError
 from ..base.process import run
-from ..base.records import Json
+from ..base.results import Result
 from . import adopted, managed
 from .contents import require_whole
+from .shapes import ModelRecord, ModelRelease, PathSource, SentSource
 
 FILES_PER_COMMAND = 500
 
 
-def stage(sources: Mapping[str, Json], user: str, *, check_mode: bool) -> Json:
-    """Get each deployment's model ready. A source is {path}, or {name, manifest} with its files in the store."""
-    models, changed = {}, []
+class ModelResult(Result):
+    release: ModelRelease
+
+
+def stage(sources: Mapping[str, PathSource | SentSource], user: str, *, check_mode: bool) -> ModelResult:
+    """Get each deployment's model ready."""
+    record: ModelRecord = {"deployments": {}}
+    models, changed = record["deployments"], []
     for deployment, source in sources.items():
         if "path" in source:
             path = Path(source["path"])
@@ -31,27 +37,27 @@ def stage(sources: Mapping[str, Json], user: str, *, check_mode: bool) -> Json:
         if not check_mode:
             _require_usable(path, {name: path / name for name in manifest}, user)
         models[deployment] = managed.describe(path, manifest)
-    release = {"paths": {name: model["path"] for name, model in models.items()}, "record": {"deployments": models}}
+    release = ModelRelease(paths={name: model["path"] for name, model in models.items()}, record=record)
     return {"changed": bool(changed), "release": release, "diff": {"prepared": "\n".join(changed)}}
 
 
-def findings(record: Json) -> list[Finding]:
+def findings(record: ModelRecord) -> list[Finding]:
     """How the models differ from the record, by `stat` alone."""
     found: list[Finding] = []
     for model in {model["path"]: model for model in record["deployments"].values()}.values():
         try:
-            found.extend((managed if "manifest" in model else adopted).findings(model))
+            found.extend(managed.findings(model) if "manifest" in model else adopted.findings(model))
         except (FleetError, OSError) as error:
             found.append(Finding("model", model["path"], str(error)))
     return found
 
 
-def stamp(record: Json, deployment: str) -> str:
+def stamp(record: ModelRecord, deployment: str) -> str:
     """Differs between two records exactly when the deployment's server must restart for its model."""
-    return str(record["deployments"][deployment]["stamp"])
+    return record["deployments"][deployment]["stamp"]
 
 
-def prune(records: Sequence[Json]) -> list[str]:
+def prune(records: Sequence[ModelRecord]) -> list[str]:
     """Remove the delivered models that none of `records` names, and return their paths."""
     models = [model for record in records for model in record["deployments"].values()]
     return managed.prune([model for model in models if "manifest" in model], [Path(model["path"]) for model in models])

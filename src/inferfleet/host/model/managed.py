@@ -12,23 +12,23 @@ from ..base import layout
 from ..base.artifacts import Item, remove_others, signature, store
 from ..base.errors import Finding
 from ..base.files import make_directory, sha256_json, write_atomic
-from ..base.records import Json
 from .contents import files_in
+from .shapes import ManagedModel, Manifest, ModelFile
 
 # Rewritten whenever we change the folder, which tells that a running server may have loaded something else.
 MARK = ".inferfleet"
 
 
-def item(file: Json) -> Item:
+def item(file: ModelFile) -> Item:
     return Item(file["sha256"], "content", file["size"])
 
 
-def folder_for(name: str, manifest: Json) -> Path:
+def folder_for(name: str, manifest: Manifest) -> Path:
     label = re.sub(r"[^A-Za-z0-9_.]+", "-", name).strip("-.")[:80] or "model"
     return layout.MODELS / f"{label}-{sha256_json(manifest)[:16]}"
 
 
-def assemble(folder: Path, manifest: Json, *, check_mode: bool) -> bool:
+def assemble(folder: Path, manifest: Manifest, *, check_mode: bool) -> bool:
     """Make `folder` hold the manifest's files, which are in the store, and no others. Return whether it did not."""
     weights = store("weights")
     wrong = [name for name, file in manifest.items() if not _same(folder / name, weights.path(item(file)))]
@@ -54,11 +54,11 @@ def assemble(folder: Path, manifest: Json, *, check_mode: bool) -> bool:
     return renew or bool(closed)
 
 
-def describe(folder: Path, manifest: Json) -> Json:
+def describe(folder: Path, manifest: Manifest) -> ManagedModel:
     return {"path": str(folder), "manifest": manifest, "stamp": _mark(folder)}
 
 
-def findings(model: Json) -> Iterator[Finding]:
+def findings(model: ManagedModel) -> Iterator[Finding]:
     folder, manifest, weights = Path(model["path"]), model["manifest"], store("weights")
     if not folder.is_dir():
         yield Finding("model", str(folder), "is missing")
@@ -79,7 +79,7 @@ def findings(model: Json) -> Iterator[Finding]:
         yield Finding("model", str(folder), "was repaired after the server started")
 
 
-def prune(kept: Sequence[Json], paths_in_use: Sequence[Path]) -> list[str]:
+def prune(kept: Sequence[ManagedModel], paths_in_use: Sequence[Path]) -> list[str]:
     items = [item(file) for model in kept for file in model["manifest"].values()]
     names = {part for path in paths_in_use for part in path.resolve().parts}
     with _keeping_seals(items):
@@ -108,10 +108,10 @@ def _same(path: Path, stored: Path) -> bool:
     return path.exists() and stored.exists() and path.samefile(stored)
 
 
-def _extra(folder: Path, manifest: Json) -> list[str]:
+def _extra(folder: Path, manifest: Manifest) -> list[str]:
     return [name for name in files_in(folder) if name not in manifest] if folder.is_dir() else []
 
 
-def _closed(folder: Path, manifest: Json) -> list[Path]:
+def _closed(folder: Path, manifest: Manifest) -> list[Path]:
     folders = {folder / parent for name in manifest for parent in Path(name).parents}
     return sorted(path for path in folders if path.is_dir() and path.stat().st_mode & 0o777 != 0o755)

@@ -5,9 +5,10 @@ from __future__ import annotations
 import os
 import re
 import shutil
-from typing import Sequence
+from typing import Sequence, TypedDict
 
 from ..base.records import Json
+from ..base.results import Result
 from ..base.vllm_flags import parse_arguments
 from .hand_started import Process
 from .secrets import is_secret
@@ -20,9 +21,32 @@ SESSION = re.compile(
 )
 
 
-def draft(servers: Sequence[Process]) -> Json:
-    """{variables, warnings}. In `variables`, a secret is {"vault": the variable that must hold it}."""
-    deployments: Json = {}
+class Secret(TypedDict):
+    vault: str
+    """The variable that must hold it."""
+
+
+class DraftDeployment(TypedDict, total=False):
+    model: str | dict[str, str]
+    port: int
+    host: str
+    devices: list[int]
+    api_key: Secret
+    args: Json
+    env: dict[str, str | Secret]
+
+
+class DraftVariables(TypedDict, total=False):
+    engine_python: str
+    serve_deployments: dict[str, DraftDeployment]
+
+
+class Draft(Result):
+    variables: DraftVariables
+
+
+def draft(servers: Sequence[Process]) -> Draft:
+    deployments: dict[str, DraftDeployment] = {}
     notes, pythons = [], []
     for server in servers:
         if server.in_container:
@@ -37,15 +61,15 @@ def draft(servers: Sequence[Process]) -> Json:
         pythons.append(_python(server))
     if len(set(pythons)) > 1:
         notes.append(f"the servers use several interpreters ({', '.join(pythons)}), but a host has one engine")
-    variables = {"engine_python": pythons[0], "serve_deployments": deployments} if deployments else {}
+    variables: DraftVariables = {"engine_python": pythons[0], "serve_deployments": deployments} if deployments else {}
     return {"variables": variables, "warnings": notes}
 
 
-def _deployment(server: Process, notes: list[str]) -> Json:
+def _deployment(server: Process, notes: list[str]) -> DraftDeployment:
     positional, flags = parse_arguments(server.arguments)
     model = next(iter(positional + flags.pop("model", [])), "")
     port = int(flags.pop("port", ["8000"])[-1])
-    deployment: Json = {"model": _model(server, model, flags, notes), "port": port}
+    deployment: DraftDeployment = {"model": _model(server, model, flags, notes), "port": port}
     if "host" in flags:
         deployment["host"] = flags.pop("host")[-1]
     env = {name: value for name, value in server.env.items() if not SESSION.fullmatch(name)}
@@ -66,7 +90,7 @@ def _deployment(server: Process, notes: list[str]) -> Json:
     return deployment
 
 
-def _model(server: Process, model: str, flags: dict[str, list[str]], notes: list[str]) -> str | Json:
+def _model(server: Process, model: str, flags: dict[str, list[str]], notes: list[str]) -> str | dict[str, str]:
     path = os.path.normpath(os.path.join(server.cwd, model))
     if model and os.path.exists(path):
         return path

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import time
 from pathlib import Path
+from typing import TypedDict
 
 from ..base import layout, systemd
 from ..base.files import make_directory
 from ..base.process import output_of
-from ..base.records import Json, load_record, save_record
+from ..base.records import RecordKind
 from . import paths
 from . import release as releases
 from .release import Release
@@ -21,6 +22,34 @@ LINE_CHARACTERS = 4000
 LOG_CHARACTERS = 4 << 20
 
 
+class DeploymentLog(TypedDict):
+    deployment: str
+    vendor: str | None
+    log: str
+
+
+class ServerLog(DeploymentLog):
+    unit: str
+    state: str
+    restarts: int
+    up: bool
+
+
+class Failure(DeploymentLog):
+    release: str
+    replacing: str | None
+    time: str
+    problem: str
+
+
+class Logs(TypedDict):
+    servers: list[ServerLog]
+    failures: list[Failure]
+
+
+FAILURE = RecordKind("failure log", Failure, defaults={"vendor": None, "log": ""})
+
+
 def of_failed_start(unit: systemd.Unit) -> str:
     # A server that dies at once may be in its next start, which has printed nothing yet, before we first look.
     if not unit.running and _restarts(unit):
@@ -31,7 +60,7 @@ def of_failed_start(unit: systemd.Unit) -> str:
 def keep_failure(release: Release, unit: systemd.Unit, problem: str, log: str) -> None:
     """`problem` and `log` must be free of secrets."""
     name = next(name for name in release.deployments if paths.unit_name(name) == unit.name)
-    record = {
+    record: Failure = {
         "release": release.id,
         "replacing": HostState.load().current,
         "deployment": name,
@@ -41,21 +70,21 @@ def keep_failure(release: Release, unit: systemd.Unit, problem: str, log: str) -
         "log": bounded(log),
     }
     make_directory(FOLDER, 0o700)
-    save_record(FOLDER / f"{release.id}.json", record)
+    FAILURE.replace(FOLDER / f"{release.id}.json", record)
     for path in _newest_first()[KEPT_FAILURES:]:
         path.unlink()
 
 
-def failure_of(release_id: str) -> list[Json]:
-    record = load_record(FOLDER / f"{release_id}.json")
+def failure_of(release_id: str) -> list[Failure]:
+    record = FAILURE.load(FOLDER / f"{release_id}.json")
     return [record] if record else []
 
 
-def collect() -> Json:
+def collect() -> Logs:
     """Each installed server, and the rollouts that failed since the last one that succeeded."""
     state = HostState.load()
     release = state.installed_release()
-    records = filter(None, map(load_record, _newest_first()))
+    records = filter(None, map(FAILURE.load, _newest_first()))
     return {
         "servers": [_server(release, name) for name in release.deployments] if release else [],
         "failures": [record for record in records if record["replacing"] == state.current],
@@ -86,7 +115,7 @@ def _journal(*selection: str) -> str:
     return log
 
 
-def _server(release: Release, name: str) -> Json:
+def _server(release: Release, name: str) -> ServerLog:
     unit = systemd.show(paths.unit_name(name))
     restarts = _restarts(unit)
     # In a crash loop the present start has printed little yet, and the reason is in the one before it.
