@@ -7,11 +7,15 @@ from pathlib import Path
 
 import click
 
-from ..host.base.records import Json
 from ..host.base.vllm_flags import parse_arguments
 from ..host.fit import api
 from ..host.fit.budget import NO
 from .output import finish, json_option
+
+
+class FitResult(api.EstimateFields):
+    findings: list[dict[str, str]]
+    table: list[str]
 
 
 class _JsonAnywhere(click.Command):
@@ -40,7 +44,7 @@ def fit(
     if stray := parse_arguments(words)[0]:
         raise click.UsageError(f"{stray[0]!r} is not a flag. Name one model, and put vLLM's flags after `--`.")
 
-    def work() -> Json:
+    def work() -> FitResult:
         estimate = api.estimate(model, words, engine_version, device_gib, weights_gib)
         findings = [{"kind": "memory", "cause": estimate.cause, "fix": estimate.fix}] if estimate.verdict == NO else []
         return {**estimate.as_json(), "findings": findings, "table": estimate.table().splitlines()}
@@ -48,7 +52,7 @@ def fit(
     finish(work, _in_words, as_json)
 
 
-def _in_words(result: Json) -> Iterator[str]:
+def _in_words(result: FitResult) -> Iterator[str]:
     yield from result["table"]
     if "verdict" in result:
         yield f"{result['verdict']}: {result['cause']} {result['fix']}".rstrip()

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from typing import Annotated
+from typing import Annotated, cast
 
 from pydantic import Field, StringConstraints
 
 from ...host.base.errors import InputError
-from ...host.base.records import Json
+from ...host.vendors.detection import AcceleratorSection
 from ...host.vendors.registry import UNSUPPORTED, VENDORS
 from ..base.schema import Context, RoleSettings
 
@@ -20,7 +20,7 @@ class Settings(RoleSettings):
     vendor: str | None = None
     device_ids: list[PciId] = Field(default=[])
 
-    def compile(self, context: Context) -> Json:
+    def compile(self, context: Context) -> AcceleratorSection:
         if self.vendor in {vendor.name for vendor in UNSUPPORTED}:
             raise InputError(
                 f"accelerator_vendor: {self.vendor} has no role yet. docs/development.md shows how to add one."
@@ -29,4 +29,4 @@ class Settings(RoleSettings):
             raise InputError(f"accelerator_vendor: {self.vendor!r} is not one of {', '.join(VENDORS)}.")
         if self.device_ids and self.vendor is None:
             raise InputError("accelerator_device_ids needs accelerator_vendor, to say whose cards they are.")
-        return super().compile(context)
+        return cast(AcceleratorSection, super().compile(context))

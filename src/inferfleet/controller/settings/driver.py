@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from typing import Annotated
+from typing import Annotated, cast
 from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints
 
 from ...host.base.errors import InputError
-from ...host.base.records import Json
+from ...host.driver.shapes import DriverSection
 from ...host.vendors.registry import VENDORS
 from ..base.schema import Context, RoleSettings
 from .artifact import Artifact
@@ -59,7 +59,7 @@ class Settings(RoleSettings):
     health_timeout: int = Field(default=120, gt=0)
     health_memory_percent: int = Field(default=10, ge=0, le=100)
 
-    def compile(self, context: Context) -> Json:
+    def compile(self, context: Context) -> DriverSection:
         self._check()
         installers = {
             name: artifact.compile(context, f"driver_extra_installers.{name}")
@@ -67,7 +67,8 @@ class Settings(RoleSettings):
         }
         if self.installer:
             installers["driver"] = self.installer.compile(context, "driver_installer")
-        return {**self.model_dump(mode="json", exclude={"installer", "extra_installers"}), "installers": installers}
+        plain = cast(DriverSection, self.model_dump(mode="json", exclude={"installer", "extra_installers"}))
+        return {**plain, "installers": {**installers}}
 
     def _check(self) -> None:
         components = {name for vendor in VENDORS.values() for name in vendor.installers}

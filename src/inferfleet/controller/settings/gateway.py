@@ -3,17 +3,28 @@
 from __future__ import annotations
 
 from ipaddress import ip_address, ip_network
-from typing import Annotated, Self
+from typing import Annotated, Self, TypedDict, cast
 
 from pydantic import AfterValidator, Field, model_validator
 
 from ...host.base.errors import InputError
-from ...host.base.records import Json
 from ..base.schema import Context, RoleSettings
 from .serve import ApiKey
 
 VAULT_MARK = b"$ANSIBLE_VAULT;"
 PEM_MARKS = {"certificate": b"CERTIFICATE-----", "key": b"PRIVATE KEY-----"}
+
+
+class GatewaySection(TypedDict):
+    address: str
+    port: int
+    max_request_mib: int
+    max_connections: int
+    metrics_clients: list[str]
+    forget: list[str]
+    keyed: bool
+    tls: dict[str, str] | None
+    """The paths of the `certificate` and the `key` on the controller."""
 
 
 def _ip_address(text: str) -> str:
@@ -44,11 +55,11 @@ class Settings(RoleSettings):
             raise ValueError("TLS needs both gateway_tls_certificate and gateway_tls_key. They may name one file.")
         return self
 
-    def compile(self, context: Context) -> Json:
+    def compile(self, context: Context) -> GatewaySection:
         # The role reads and sends the TLS files on every run, so their paths are enough.
         tls = {"certificate": self.tls_certificate, "key": self.tls_key}
         return {
-            **self.model_dump(mode="json", exclude={"api_key", "tls_certificate", "tls_key"}),
+            **cast(GatewaySection, self.model_dump(mode="json", exclude={"api_key", "tls_certificate", "tls_key"})),
             "keyed": self.api_key is not None,
             "tls": {part: _pem_path(context, part, name) for part, name in tls.items() if name} or None,
         }

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from difflib import get_close_matches
-from typing import Annotated
+from typing import Annotated, cast
 
 from pydantic import AfterValidator, Field
 
-from ...host.preflight.checks import NAMES
-from ..base.schema import RoleSettings
+from ...host.preflight.checks import NAMES, PreflightSection
+from ..base.schema import Context, RoleSettings
 
 
 def _known(name: str) -> str:
@@ -22,3 +22,6 @@ def _known(name: str) -> str:
 class Settings(RoleSettings):
     waive: list[Annotated[str, AfterValidator(_known)]] = Field(default=[])
     timeout: int = Field(default=300, gt=0, le=86400)
+
+    def compile(self, context: Context) -> PreflightSection:
+        return cast(PreflightSection, super().compile(context))

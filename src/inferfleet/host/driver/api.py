@@ -3,17 +3,23 @@
 from __future__ import annotations
 
 from dataclasses import asdict
+from typing import Mapping, cast
 
 from ..base.errors import Finding, FleetError
-from ..base.records import Json
-from ..sandbox.scope import Service
-from ..vendors.base import Card
+from ..base.records import from_stored
+from ..base.results import Result
+from ..sandbox.scope import Service, StoredService
+from ..vendors.base import Card, CardFields
+from ..vendors.detection import AcceleratorSection
 from . import health, install, needs, plan, upkeep
 from .setup import Setup
+from .shapes import DriverRecord, DriverResult, DriverRuntime, DriverSection, Observed, Step
 from .state import State, owed_reboot
 
 
-def perform(step: str, accelerator: Json, settings: Json, serving: bool, *, check: bool) -> Json:
+def perform(
+    step: Step, accelerator: AcceleratorSection, settings: DriverSection, serving: bool, *, check: bool
+) -> DriverResult:
     setup = Setup.of(accelerator, settings)
     if step == "plan":
         return {"plan": plan.plan(setup, chosen=bool(accelerator["vendor"]), serving=serving)}
@@ -31,13 +37,15 @@ def perform(step: str, accelerator: Json, settings: Json, serving: bool, *, chec
     return _runtime(setup, accelerator, check=check)
 
 
-def check_health(accelerator: Json, settings: Json, service: Json, indices: list[int]) -> Json:
+def check_health(
+    accelerator: AcceleratorSection, settings: DriverSection, service: StoredService, indices: list[int]
+) -> Result:
     setup = Setup.of(accelerator, settings)
-    health.require(health.check(setup, Service(**service), indices if setup.job.cards else []))
+    health.require(health.check(setup, from_stored(Service, service), indices if setup.job.cards else []))
     return {}
 
 
-def findings(record: Json) -> list[Finding]:
+def findings(record: DriverRecord) -> list[Finding]:
     """How the cards and the driver differ from `record`. Read-only, and quick unless the vendor's tool hangs."""
     try:
         setup = Setup.of(record["accelerator"], record["settings"])
@@ -45,10 +53,10 @@ def findings(record: Json) -> list[Finding]:
         # What follows asks the same tool, which need not time out twice.
         if found:
             return found
-        now = _observed(setup, cards)
-        causes = [
-            f"{key} changed from {old} to {now[key]}" for key, old in record["observed"].items() if now[key] != old
-        ]
+        now: Mapping[str, object] = _observed(setup, cards)
+        # A later inferfleet may have observed more.
+        changed = {key: old for key, old in record["observed"].items() if now.get(key, old) != old}
+        causes = [f"{key} changed from {old} to {now[key]}" for key, old in changed.items()]
         if setup.job.cards:
             causes += [f"waiting for a reboot: {reason}" for reason in owed_reboot()]
             causes += ["an install was left unfinished"] if State.load().switching else []
@@ -60,7 +68,7 @@ def findings(record: Json) -> list[Finding]:
     return [Finding("driver", "driver", cause) for cause in causes]
 
 
-def cards_now(record: Json) -> tuple[str, str | None, list[Card]]:
+def cards_now(record: DriverRecord) -> tuple[str, str | None, list[Card]]:
     """The vendor, the driver's version and the cards. A card that the driver does not list is given as PCI shows it."""
     setup = Setup.of(record["accelerator"], record["settings"])
     listed = {card.bus_id: card for card in health.inspect(setup)[0]}
@@ -71,11 +79,11 @@ def cards_now(record: Json) -> tuple[str, str | None, list[Card]]:
     return setup.vendor.name, setup.versions().get("driver") or running, cards
 
 
-def _changed(changes: list[str]) -> Json:
+def _changed(changes: list[str]) -> DriverResult:
     return {"changed": True, "changes": changes, "diff": {"prepared": "\n".join(changes)}} if changes else {}
 
 
-def _observed(setup: Setup, cards: list[Card]) -> Json:
+def _observed(setup: Setup, cards: list[Card]) -> Observed:
     return {
         "vendor": setup.vendor.name,
         "cards": [[card.index, card.bus_id, card.model, card.driver_version] for card in cards],
@@ -85,7 +93,7 @@ def _observed(setup: Setup, cards: list[Card]) -> Json:
     }
 
 
-def _runtime(setup: Setup, accelerator: Json, *, check: bool) -> Json:
+def _runtime(setup: Setup, accelerator: AcceleratorSection, *, check: bool) -> DriverResult:
     vendor = setup.vendor
     foreseen = check and plan.plan(setup, chosen=True)["pending"]
     changes = [] if foreseen else upkeep.settle(setup, check=check)
@@ -98,13 +106,13 @@ def _runtime(setup: Setup, accelerator: Json, *, check: bool) -> Json:
         # A dry run that has not installed or loaded the driver can only go by PCI.
         cards = [Card(i, d.bus_id, d.id, None, None, None, None) for i, d in enumerate(setup.job.cards)]
     observed = _observed(setup, cards)
-    runtime = {
+    runtime: DriverRuntime = {
         "env": {**observed["env"], **vendor.engine_env},
         "groups": observed["groups"],
         "visible_devices": list(vendor.visible_devices),
         "interface_variables": list(vendor.interface_variables),
         "prefixes": list(vendor.prefixes),
-        "cards": [asdict(card) for card in cards],
+        "cards": [cast(CardFields, asdict(card)) for card in cards],
         "record": {"accelerator": accelerator, "settings": {**setup.settings, "reboot": False}, "observed": observed},
     }
     return {**_changed(changes), "runtime": runtime}

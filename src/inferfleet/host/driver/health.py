@@ -118,7 +118,7 @@ def _release_findings(setup: Setup, cards: list[Card]) -> list[Finding]:
 
 
 def _memory_findings(setup: Setup, cards: list[Card]) -> list[Finding]:
-    percent: int = setup.settings["health_memory_percent"]
+    percent = setup.settings["health_memory_percent"]
     deadline = time.monotonic() + RELEASE_SECONDS
 
     def crowded(card: Card) -> bool:

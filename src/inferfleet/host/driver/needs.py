@@ -14,7 +14,7 @@ def source_of(setup: Setup, component: Component) -> str | None:
     """What identifies the component's origin, or None if it can only be adopted."""
     if component.name in setup.job.installers:
         # Different builds call themselves by one version.
-        return str(setup.job.installers[component.name]["sha256"])
+        return setup.job.installers[component.name]["sha256"]
     return sha256_json([component.packages, component.version]) if component.packages else None
 
 
@@ -40,7 +40,7 @@ def module_missing(setup: Setup) -> bool:
 
 def unbuilt_kernel(setup: Setup) -> str | None:
     """driver_kernel, if it lacks the module that the host has now. Building it disturbs no server."""
-    named: str | None = setup.settings["kernel"]
+    named = setup.settings["kernel"]
     if named in (None, setup.job.kernel) or not setup.vendor.modules:
         return None
     theirs, ours = setup.module_on_disk(str(named)), setup.module_on_disk(setup.job.kernel)

@@ -1,4 +1,4 @@
-"""The two package managers, behind one face."""
+"""apt and dnf, with one interface."""
 
 from __future__ import annotations
 

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from ..base.errors import FleetError
-from ..base.records import Json
 from ..vendors import kernel
 from .needs import due, in_the_way, reboot_reasons, shortfall, source_of, unbuilt_kernel, waiting_for_reboot
 from .setup import Setup
+from .shapes import DriverPlan
 from .state import State
 
 VERSION_VARIABLES = {"driver": "driver_version", "toolkit": "driver_toolkit_version"}
@@ -112,7 +112,7 @@ def refuse_reboot(setup: Setup, installing: dict[str, str], switching: bool, ser
         )
 
 
-def plan(setup: Setup, chosen: bool, serving: bool = False) -> Json:
+def plan(setup: Setup, chosen: bool, serving: bool = False) -> DriverPlan:
     refuse_settings(setup, chosen)
     installing, unbuilt = due(setup), unbuilt_kernel(setup)
     refuse_without_source(setup, installing)

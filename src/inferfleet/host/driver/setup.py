@@ -10,12 +10,12 @@ from typing import Callable, TypeVar
 from ..base import trust
 from ..base.errors import FleetError
 from ..base.process import SYSTEM_PATH, run
-from ..base.records import Json
 from ..vendors import kernel
 from ..vendors.base import Component, Recipe, Tool, Vendor, Versions
-from ..vendors.detection import detect
+from ..vendors.detection import AcceleratorSection, detect
 from ..vendors.job import Job, this_system
 from . import packages
+from .shapes import DriverSection
 
 TOOL_SECONDS = 30
 SEARCH_PATHS = {"PATH", "LD_LIBRARY_PATH", "PYTHONPATH"}
@@ -26,11 +26,11 @@ T = TypeVar("T")
 @dataclass(frozen=True)
 class Setup:
     vendor: Vendor
-    settings: Json
+    settings: DriverSection
     job: Job
 
     @classmethod
-    def of(cls, accelerator: Json, settings: Json) -> Setup:
+    def of(cls, accelerator: AcceleratorSection, settings: DriverSection) -> Setup:
         vendor, cards = detect(accelerator["vendor"], accelerator["device_ids"])
         if settings["modules"] is not None and cards:
             vendor = replace(vendor, modules=tuple(settings["modules"]))

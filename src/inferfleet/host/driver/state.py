@@ -1,25 +1,30 @@
-"""What this host remembers of its driver."""
+"""The driver's state on this host: what was installed, the held packages, and a pending reboot."""
 
 from __future__ import annotations
 
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Iterator
+from typing import Iterator, TypedDict
 
 from ..base import layout
 from ..base.files import write_atomic
-from ..base.records import Json, load_record, save_record
+from ..base.records import RecordKind
 
 PATH = layout.STATE / "driver.json"
 # Under /run, so that it is the reboot itself that clears it.
 REBOOT_NOTE = Path("/run/inferfleet-reboot-needed")
 
 
+class Installed(TypedDict):
+    source: str | None
+    """None from the start of an install to its end."""
+    version: str | None
+
+
 @dataclass
 class State:
-    components: dict[str, Json] = field(default_factory=dict)
-    """Per component: `source`, which is None from the start of an install to its end, and the `version` it left."""
+    components: dict[str, Installed] = field(default_factory=dict)
     held: list[str] = field(default_factory=list)
     """The packages that we have put on hold."""
     switching: bool = False
@@ -27,14 +32,17 @@ class State:
 
     @classmethod
     def load(cls) -> State:
-        return cls(**(load_record(PATH) or {}))
+        return RECORD.load(PATH) or cls()
 
     @classmethod
     @contextmanager
     def changing(cls) -> Iterator[State]:
         state = cls.load()
         yield state
-        save_record(PATH, asdict(state))
+        RECORD.save(PATH, state)
+
+
+RECORD = RecordKind("driver's state", State, tables={"components": Installed})
 
 
 def owe_reboot(reason: str) -> None:

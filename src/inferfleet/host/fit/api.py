@@ -7,16 +7,21 @@ from pathlib import Path
 from typing import Sequence
 
 from ..base.errors import InputError
-from ..base.records import Json
 from ..base.vllm_flags import Flags
 from ..model.config import load
 from . import cache, engine, weights
-from .budget import Budget
-from .judgement import Judgement, judge
+from .budget import Budget, Verdict
+from .judgement import Judgement, JudgementFields, judge
 from .launch import Launch
 from .shape import Shape, shape_of
 
 MAX_GIB = 1 << 20
+
+
+class EstimateFields(JudgementFields):
+    head_size: int
+    kv_heads: int
+    kv_bytes_per_token: int
 
 
 @dataclass(frozen=True)
@@ -29,7 +34,7 @@ class Estimate:
     judgement: Judgement | None
 
     @property
-    def verdict(self) -> str | None:
+    def verdict(self) -> Verdict | None:
         return self.judgement.verdict if self.judgement else None
 
     @property
@@ -48,9 +53,11 @@ class Estimate:
         sizes = f"Head size {self.head_size}, KV heads {self.kv_heads}, KV bytes a token {self.kv_bytes_per_token}"
         return "\n".join([sizes, *(self.judgement.table() if self.judgement else [])])
 
-    def as_json(self) -> Json:
-        sizes = {"head_size": self.head_size, "kv_heads": self.kv_heads, "kv_bytes_per_token": self.kv_bytes_per_token}
-        return {**sizes, **(self.judgement.as_json() if self.judgement else {})}
+    def as_json(self) -> EstimateFields:
+        sizes = EstimateFields(
+            head_size=self.head_size, kv_heads=self.kv_heads, kv_bytes_per_token=self.kv_bytes_per_token
+        )
+        return {**sizes, **self.judgement.as_json()} if self.judgement else sizes
 
 
 def shape(model: Path, words: Sequence[str] = (), engine_version: str | None = None) -> Shape:

@@ -4,13 +4,16 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from typing import Callable
+from typing import Callable, Literal
 
 from . import cache, engine, overhead
 from .amount import Amount
 from .launch import Launch
 
-FITS, TIGHT, NO = "fits", "tight", "no"
+Verdict = Literal["fits", "tight", "no"]
+FITS: Verdict = "fits"
+TIGHT: Verdict = "tight"
+NO: Verdict = "no"
 # Outside the engine's share: the driver's own context, and graphs that are captured after the cache is sized.
 DRIVER_BYTES = engine.GIB / 2
 SEARCH_LIMIT = 1 << 24
@@ -65,7 +68,7 @@ class Budget:
     def fullest(self, length: int) -> Card:
         return min(self.cards(length), key=lambda card: card.headroom.likely)
 
-    def verdict(self, length: int) -> str:
+    def verdict(self, length: int) -> Verdict:
         headrooms = [card.headroom for card in self.cards(length)]
         # The stages are taken together, since VLLM_PP_LAYER_PARTITION can move layers between them.
         if sum(headroom.most for headroom in headrooms) < 0:

@@ -4,19 +4,35 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from typing import TypedDict
 
-from ..base.records import Json
 from .amount import Amount
-from .budget import DRIVER_BYTES, FITS, NO, TIGHT, Budget, Card
+from .budget import DRIVER_BYTES, FITS, NO, TIGHT, Budget, Card, Verdict
 from .engine import GIB
 from .launch import Launch
 
 _SHORTEST_USEFUL = 1024
 
 
+class JudgementFields(TypedDict, total=False):
+    verdict: Verdict
+    cause: str
+    fix: str
+    context: int
+    max_model_len: int
+    likely_max_model_len: int
+    allowed_gib: float
+    weights_gib: float
+    activations_gib: float
+    runtime_gib: float
+    kv_cache_gib: float
+    kv_needed_gib: float
+    headroom_gib: float
+
+
 @dataclass(frozen=True)
 class Judgement:
-    verdict: str
+    verdict: Verdict
     cause: str
     fix: str
     length: int
@@ -26,7 +42,7 @@ class Judgement:
     weights_source: str
     card: Card
 
-    def as_json(self) -> Json:
+    def as_json(self) -> JudgementFields:
         card = self.card
         return {
             "verdict": self.verdict,
@@ -97,7 +113,7 @@ def _doubt(budget: Budget, card: Card) -> tuple[str, str] | None:
     return None
 
 
-def _cause(verdict: str, card: Card, length: int) -> str:
+def _cause(verdict: Verdict, card: Card, length: int) -> str:
     allowed, request = f"the {_gib(card.allowed)} GiB that vLLM may use", f"one request of {length} tokens"
     if verdict == FITS:
         return f"About {_gib(card.headroom.likely)} GiB a card is to spare after {request}."

@@ -5,14 +5,16 @@ from __future__ import annotations
 import json
 from dataclasses import asdict
 from pathlib import Path
-from typing import Callable, Collection, Iterable, Mapping
+from typing import Callable, Collection, Iterable, Mapping, TypedDict
 
+from ..base import endpoints as shared
 from ..base import layout
+from ..base.endpoints import Replica, Route
 from ..base.errors import FleetError, InputError
-from ..base.records import Json, load_record
+from ..base.results import Diff, Result
 from . import live
 from .control import Control, wait_for
-from .registry import Endpoint, Registry, make_entry
+from .registry import Endpoint, Entry, Registry, make_entry
 from .servers import Servers
 
 HERE = Control(layout.STATE / "gateway", Path("/run/inferfleet-gateway"))
@@ -24,16 +26,31 @@ ROUTING_SECONDS = 60
 NOT_SET_UP = "This gateway was never set up. Run site.yml once with it included (as in `-l gateways`)."
 
 
+class OperatorDrain(TypedDict):
+    host: str
+    deployment: str
+    servers: list[str]
+
+
+class GatewayResult(Result, total=False):
+    operator_drains: list[OperatorDrain]
+    replicas: list[Replica]
+    unrouted: list[str]
+    findings: list[str]
+
+
 def is_set_up(control: Control = HERE) -> bool:
     return (control.folder / live.SETUP).exists()
 
 
-def replicas(control: Control = HERE) -> list[Json]:
+def replicas(control: Control = HERE) -> list[Replica]:
     """Each endpoint as the live HAProxy has it. If we and an operator both drained one, `drained_by` is our owner."""
     return [_replica(*pair) for pair in _look(control)]
 
 
-def drain(host: str, deployments: Collection[str], owner: str, *, check: bool = False, control: Control = HERE) -> Json:
+def drain(
+    host: str, deployments: Collection[str], owner: str, *, check: bool = False, control: Control = HERE
+) -> GatewayResult:
     """Send no new request to these deployments of `host`."""
     if not owner or owner == OPERATOR:
         raise InputError(f"`owner` must name the run that drains, and cannot be {owner!r}.")
@@ -56,12 +73,12 @@ def drain(host: str, deployments: Collection[str], owner: str, *, check: bool = 
 def serve(
     host: str,
     address: str | None,
-    endpoints: Json,
+    endpoints: dict[str, shared.Endpoint],
     *,
     timeout: float = UP_SECONDS,
     check: bool = False,
     control: Control = HERE,
-) -> Json:
+) -> GatewayResult:
     """Route to exactly these endpoints of `host`, lift our drains on it, and wait until HAProxy sees them up."""
     entries = {host: make_entry(host, address, endpoints)}
     result = _change(control, lambda registry: registry.with_entries(entries).without_drains(host), check)
@@ -78,7 +95,7 @@ def serve(
     return {**result, **_report(control, [host], check)}
 
 
-def register(hosts: Mapping[str, Json], *, check: bool = False, control: Control = HERE) -> Json:
+def register(hosts: Mapping[str, Route], *, check: bool = False, control: Control = HERE) -> GatewayResult:
     """Set the entries of `hosts`, and leave other hosts and all drains as they are."""
     entries = _entries(hosts)
     result = _change(control, lambda registry: registry.with_entries(entries), check)
@@ -91,7 +108,7 @@ def register(hosts: Mapping[str, Json], *, check: bool = False, control: Control
     return {**result, **_report(control, hosts, check), "replicas": found, "unrouted": sorted(unrouted)}
 
 
-def verify(hosts: Mapping[str, Json], *, control: Control = HERE) -> Json:
+def verify(hosts: Mapping[str, Route], *, control: Control = HERE) -> GatewayResult:
     """What keeps the gateway from routing to exactly these endpoints of `hosts`. Changes nothing."""
     entries = _entries(hosts)
     pairs = [(item, servers) for item, servers in _look(control) if item.host in hosts]
@@ -113,13 +130,15 @@ def verify(hosts: Mapping[str, Json], *, control: Control = HERE) -> Json:
     return {**_report(control, hosts, check=False), "findings": findings}
 
 
-def registry_diff(old: Registry, new: Registry) -> Json:
+def registry_diff(old: Registry, new: Registry) -> Diff:
     before, after = (json.dumps(asdict(side), indent=1, sort_keys=True, ensure_ascii=False) for side in (old, new))
     return {"before": f"{before}\n", "after": f"{after}\n", "before_header": "registry", "after_header": "registry"}
 
 
-def _entries(hosts: Mapping[str, Json]) -> Json:
-    given = {host: fields if isinstance(fields, dict) else {} for host, fields in hosts.items()}
+def _entries(hosts: Mapping[str, Route]) -> dict[str, Entry]:
+    given: dict[str, Mapping[str, object]] = {
+        host: fields if isinstance(fields, dict) else {} for host, fields in hosts.items()
+    }
     return {host: make_entry(host, fields.get("address"), fields.get("endpoints")) for host, fields in given.items()}
 
 
@@ -131,7 +150,7 @@ def _routes(endpoints: Iterable[Endpoint]) -> dict[str, str]:
     return {host: " and ".join(routes) for host, routes in found.items()}
 
 
-def _change(control: Control, edit: Callable[[Registry], Registry], check: bool) -> Json:
+def _change(control: Control, edit: Callable[[Registry], Registry], check: bool) -> GatewayResult:
     if not is_set_up(control):
         if check:
             return {"changed": edit(Registry()) != Registry()}
@@ -141,7 +160,7 @@ def _change(control: Control, edit: Callable[[Registry], Registry], check: bool)
             raise FleetError(live.NOT_RUNNING)
         old = live.load_registry(control)
         new = edit(old)
-        changed = live.converge(control, load_record(control.folder / live.SETUP) or {}, old, new, check=check)
+        changed = live.converge(control, live.load_setup(control), old, new, check=check)
     return {"changed": changed} if new == old else {"changed": changed, "diff": registry_diff(old, new)}
 
 
@@ -153,7 +172,7 @@ def _look(control: Control) -> list[tuple[Endpoint, Servers]]:
         return [(endpoint, servers) for endpoint in live.load_registry(control).endpoints()]
 
 
-def _replica(endpoint: Endpoint, servers: Servers) -> Json:
+def _replica(endpoint: Endpoint, servers: Servers) -> Replica:
     drained_by = endpoint.owner or (OPERATOR if servers.operator_drains(endpoint) else None)
     return {
         "host": endpoint.host,
@@ -164,12 +183,12 @@ def _replica(endpoint: Endpoint, servers: Servers) -> Json:
     }
 
 
-def _report(control: Control, hosts: Collection[str], check: bool) -> Json:
+def _report(control: Control, hosts: Collection[str], check: bool) -> GatewayResult:
     if check and not control.generation():
         # In a dry run the role has only planned to set it up or start it.
         warning = live.NOT_RUNNING if is_set_up(control) else NOT_SET_UP
         return {"operator_drains": [], "warnings": [warning]}
-    drains = [
+    drains: list[OperatorDrain] = [
         {"host": item.host, "deployment": item.deployment, "servers": [server.path for server in held]}
         for item, servers in _look(control)
         if item.host in hosts and (held := servers.operator_drains(item))

@@ -5,11 +5,11 @@ from __future__ import annotations
 import os
 import shutil
 from pathlib import Path
+from typing import TypedDict
 
 from ..base.errors import FleetError
 from ..base.files import make_directory, sha256_json, sync_directory, write_atomic
 from ..base.process import run
-from ..base.records import Json
 from . import routes
 from .control import SERVERS_FILE, Control
 from .registry import Registry
@@ -21,8 +21,16 @@ CONFIG = "haproxy.cfg"
 CHECK_SECONDS = 60
 
 
+class GatewaySetup(TypedDict, total=False):
+    """What the role last set up. Empty before the first time."""
+
+    haproxy: str
+    port: int
+    files: dict[str, str]
+
+
 class Generation:
-    def __init__(self, control: Control, setup: Json, registry: Registry) -> None:
+    def __init__(self, control: Control, setup: GatewaySetup, registry: Registry) -> None:
         self._control = control
         self._haproxy = setup["haproxy"]
         self._files = {**setup["files"], **routes.render(registry.endpoints())}

@@ -3,19 +3,20 @@
 from __future__ import annotations
 
 import re
-from dataclasses import asdict
 
 from ..base.errors import FleetError
-from ..base.records import Json, load_record, save_record
+from ..base.records import RecordKind
 from . import generations
 from .control import MASTER, SERVERS_FILE, Control, wait_for
-from .generations import CURRENT, Generation
+from .generations import CURRENT, GatewaySetup, Generation
 from .registry import Registry
 from .servers import Servers
 
 UNIT = "inferfleet-gateway.service"
 SETUP = "setup.json"
 REGISTRY = "registry.json"
+SETUP_RECORD = RecordKind("gateway's setup", GatewaySetup)
+REGISTRY_RECORD = RecordKind("gateway's registry", Registry)
 # Longer than a health check can take.
 SETTLE_SECONDS = 20
 SEE_LOG = f"See `journalctl -u {UNIT}`."
@@ -23,7 +24,15 @@ NOT_RUNNING = f"The gateway's HAProxy is not running. {SEE_LOG} Running site.yml
 
 
 def load_registry(control: Control) -> Registry:
-    return Registry(**(load_record(control.folder / REGISTRY) or {}))
+    return REGISTRY_RECORD.load(control.folder / REGISTRY) or Registry()
+
+
+def save_record(control: Control, registry: Registry) -> None:
+    REGISTRY_RECORD.save(control.folder / REGISTRY, registry)
+
+
+def load_setup(control: Control) -> GatewaySetup:
+    return SETUP_RECORD.load(control.folder / SETUP) or {}
 
 
 def read_servers(control: Control) -> Servers:
@@ -33,7 +42,7 @@ def read_servers(control: Control) -> Servers:
         raise FleetError(NOT_RUNNING) from error
 
 
-def converge(control: Control, setup: Json, old: Registry, new: Registry, *, check: bool) -> bool:
+def converge(control: Control, setup: GatewaySetup, old: Registry, new: Registry, *, check: bool) -> bool:
     """Make the records and HAProxy, running or not, agree with `new`. Returns whether anything had to change."""
     generation, running = Generation(control, setup, new), control.generation()
     rerouted = not generation.is_current() or running not in (None, generation.name)
@@ -45,7 +54,7 @@ def converge(control: Control, setup: Json, old: Registry, new: Registry, *, che
         return True
     if rerouted:
         _reroute(control, generation, new)
-    save_record(control.folder / REGISTRY, asdict(new))
+    save_record(control, new)
     if running:
         if not wait_for(lambda: not _send(control, _corrections(control, new)), SETTLE_SECONDS):
             raise FleetError(f"HAProxy does not act on `{'; '.join(_corrections(control, new))}`.")

@@ -6,10 +6,10 @@ import hashlib
 import re
 import socket
 from dataclasses import dataclass, field
-from typing import Collection, Mapping
+from typing import Collection, Mapping, TypedDict
 
+from ..base import endpoints as shared
 from ..base.errors import FleetError, InputError
-from ..base.records import Json
 
 LONGEST_LABEL = 64
 LONGEST_MODEL_BYTES = 1024
@@ -44,11 +44,18 @@ class Endpoint:
         return f"[{self.ip}]:{self.port}" if ":" in self.ip else f"{self.ip}:{self.port}"
 
 
+class Entry(TypedDict, total=False):
+    """A host's `Route` with its address resolved. Empty for a host that serves nothing."""
+
+    address: str
+    ip: str
+    endpoints: dict[str, shared.Endpoint]
+
+
 @dataclass(frozen=True)
 class Registry:
-    hosts: Json = field(default_factory=dict)
-    """host -> {address, ip, endpoints: {deployment: {port, models}}}"""
-    drains: Json = field(default_factory=dict)
+    hosts: dict[str, Entry] = field(default_factory=dict)
+    drains: dict[str, dict[str, str]] = field(default_factory=dict)
     """host -> {deployment: owner}"""
 
     def endpoints(self) -> list[Endpoint]:
@@ -58,9 +65,10 @@ class Registry:
             for name, item in sorted(entry["endpoints"].items())
         ]
 
-    def with_entries(self, entries: Mapping[str, Json]) -> Registry:
+    def with_entries(self, entries: Mapping[str, Entry]) -> Registry:
         """With these results of `make_entry` in place of their hosts' old ones. An empty one forgets its host."""
-        hosts = {host: entry for host, entry in {**self.hosts, **entries}.items() if entry}
+        updated = {host: entry and _updated(self.hosts.get(host, {}), entry) for host, entry in entries.items()}
+        hosts = {host: entry for host, entry in {**self.hosts, **updated}.items() if entry}
         changed = Registry(hosts, {host: drain for host, drain in self.drains.items() if host in hosts})
         changed._refuse_shared_targets()
         return changed
@@ -87,8 +95,7 @@ class Registry:
                 )
 
 
-def make_entry(host: str, address: object, endpoints: object) -> Json:
-    """A host's checked entry, which is empty if it serves nothing."""
+def make_entry(host: str, address: object, endpoints: object) -> Entry:
     if not isinstance(endpoints, dict):
         raise InputError(f"{host}: `endpoints` must map each deployment to its `port` and `models`.")
     if not endpoints:
@@ -99,7 +106,13 @@ def make_entry(host: str, address: object, endpoints: object) -> Json:
     return {"address": address, "ip": _resolve(host, address), "endpoints": checked}
 
 
-def _endpoint(subject: str, given: object) -> Json:
+def _updated(old: Entry, new: Entry) -> Entry:
+    """`new` with the keys that a later inferfleet added to `old`, so that they are kept and count as no change."""
+    before = old.get("endpoints", {})
+    return {**old, **new, "endpoints": {n: {**before.get(n, item), **item} for n, item in new["endpoints"].items()}}
+
+
+def _endpoint(subject: str, given: object) -> shared.Endpoint:
     port, models = (given.get("port"), given.get("models")) if isinstance(given, dict) else (None, None)
     if type(port) is not int or not 0 < port < 65536:
         raise InputError(f"{subject}: `port` must be a number from 1 to 65535, not {port!r}.")

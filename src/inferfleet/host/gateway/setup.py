@@ -13,11 +13,11 @@ from typing import Sequence
 
 from ..base.errors import FleetError, InputError
 from ..base.files import make_directory
-from ..base.records import Json, load_record, save_record
+from ..base.results import Diff, Result
 from . import live, program
 from .api import HERE, registry_diff
 from .control import ANSWER_SECONDS, Control
-from .generations import CONFIG
+from .generations import CONFIG, GatewaySetup
 
 PRIVATE = 0o700
 CERTIFICATE = "tls.pem"
@@ -51,10 +51,16 @@ class Request:
         return files
 
 
-def set_up(request: Request, *, check: bool, control: Control = HERE) -> Json:
+class SetupResult(Result, total=False):
+    installed: bool
+    hosts: list[str]
+    findings: list[str]
+
+
+def set_up(request: Request, *, check: bool, control: Control = HERE) -> SetupResult:
     haproxy = program.find()
     if haproxy is None:
-        diff = {"prepared": "install and configure haproxy\n"}
+        diff: Diff = {"prepared": "install and configure haproxy\n"}
         findings = ["HAProxy is not installed"]
         return {"changed": check, "installed": False, "hosts": [], "findings": findings, "diff": diff}
     result = configure(control, haproxy, request, check=check)
@@ -76,9 +82,9 @@ def set_up(request: Request, *, check: bool, control: Control = HERE) -> Json:
     return {**result, "warnings": _check_expiry(control) if request.tls_certificate else []}
 
 
-def configure(control: Control, haproxy: str, request: Request, *, check: bool = False) -> Json:
+def configure(control: Control, haproxy: str, request: Request, *, check: bool = False) -> SetupResult:
     """Write the configuration, and reload HAProxy with it if it is running."""
-    setup: Json = {"haproxy": haproxy, "port": request.port, "files": request.files()}
+    setup: GatewaySetup = {"haproxy": haproxy, "port": request.port, "files": request.files()}
     if check and not control.folder.exists():
         return {"changed": True, "hosts": [], "diff": _diff({}, setup["files"])}
     make_directory(control.folder, PRIVATE)
@@ -86,15 +92,16 @@ def configure(control: Control, haproxy: str, request: Request, *, check: bool =
     if exposed and not check:
         control.folder.chmod(PRIVATE)
     with control.locked():
-        before = load_record(control.folder / live.SETUP) or {}
+        before = live.load_setup(control)
+        differs = before != {**before, **setup}
         _try_listening(request, port_is_ours=before.get("port") == request.port)
         old = live.load_registry(control)
         new = old.with_entries({host: {} for host in request.forget})
         changed = live.converge(control, setup, old, new, check=check)
-        if before != setup and not check:
-            save_record(control.folder / live.SETUP, setup)
+        if differs and not check:
+            live.SETUP_RECORD.save(control.folder / live.SETUP, setup)
     diff = _diff(before.get("files", {}), setup["files"]) + ([registry_diff(old, new)] if new != old else [])
-    return {"changed": changed or exposed or before != setup, "hosts": sorted(new.hosts), "diff": diff}
+    return {"changed": changed or exposed or differs, "hosts": sorted(new.hosts), "diff": diff}
 
 
 def prove(request: Request) -> None:
@@ -143,7 +150,7 @@ def _try_listening(request: Request, *, port_is_ours: bool) -> None:
         ) from error
 
 
-def _diff(before: dict[str, str], after: dict[str, str]) -> list[Json]:
+def _diff(before: dict[str, str], after: dict[str, str]) -> list[Diff]:
     """The configuration's text, and only the names of the other files, some of which are secret."""
     return [
         {"before": before.get(name, ""), "after": after[name], "before_header": name, "after_header": name}

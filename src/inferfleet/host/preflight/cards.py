@@ -8,19 +8,18 @@ from pathlib import Path
 from typing import IO, Iterator
 
 from ..base.errors import FleetError
-from ..base.records import Json
 from ..fit.shape import Shape
 from ..sandbox.content import Changes
 from ..vendors.base import Card
 from . import fatbin
-from .case import Case
+from .case import Answer, Case, CudaFacts, ModelFacts
 from .checks import Objection, not_checked
 
 # Official wheels have one file at the compiler's default architecture, whose PTX suits every card.
 STRAY_SHARE = 0.05
 
 
-def objections(case: Case, answer: Json, shape: Shape | None, changes: Changes) -> Iterator[Objection]:
+def objections(case: Case, answer: Answer, shape: Shape | None, changes: Changes) -> Iterator[Objection]:
     kinds = list({card.capability: card for card in reversed(case.cards)}.values())
     for card in kinds:
         yield from _features(case, card, answer.get("model", {}), shape)
@@ -33,8 +32,8 @@ def objections(case: Case, answer: Json, shape: Shape | None, changes: Changes) 
             yield not_checked(f"The features of {_title(card)}", "the driver does not tell its compute capability")
 
 
-def _features(case: Case, card: Card, model: Json, shape: Shape | None) -> Iterator[Objection]:
-    """`model` is the engine's account. Without it, the config's decides, and nothing is certain."""
+def _features(case: Case, card: Card, model: ModelFacts, shape: Shape | None) -> Iterator[Objection]:
+    """`model` is what the engine reported. Without it, config.json decides, and nothing is certain."""
     capability, flags, args = _version(card.capability), case.flags, f"{case.variable}.args"
     dtype = model.get("dtype") or (shape and shape.dtype)
     quantization = model.get("quantization") or (shape and shape.quantization) or ""
@@ -67,7 +66,7 @@ def _features(case: Case, card: Card, model: Json, shape: Shape | None) -> Itera
             yield Objection("flash_attn_pre_ampere", cause, "Use an engine without flash-attn.")
 
 
-def _driver(case: Case, cuda: Json) -> Iterator[Objection]:
+def _driver(case: Case, cuda: CudaFacts) -> Iterator[Objection]:
     built_for, driver = _version(cuda["built_for"]), _version(cuda.get("driver"))
     if built_for is None:
         cause = f"The engine's torch was built without CUDA, and this host's cards are {case.vendor.title}'s."
@@ -80,7 +79,7 @@ def _driver(case: Case, cuda: Json) -> Iterator[Objection]:
         yield Objection("driver_too_old", cause, fix, certain=not may_be_compatible)
 
 
-def _kernels(cards: list[Card], library: Path, cuda: Json, changes: Changes) -> Iterator[Objection]:
+def _kernels(cards: list[Card], library: Path, cuda: CudaFacts, changes: Changes) -> Iterator[Objection]:
     try:
         with _open_staged(library, changes) as stream:
             units = fatbin.units(stream)

@@ -1,13 +1,60 @@
-"""One deployment, with all that its checks look at."""
+"""One deployment, with all that its checks look at, and the answer of the engine's probe."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal, TypedDict
 
 from ..base.vllm_flags import Flags
 from ..sandbox.scope import Service
 from ..vendors.base import Card, Vendor
+
+
+class Failure(TypedDict):
+    step: Literal["import", "flags", "setup", "config", "model", "ops"]
+    error: str
+    handicap: str
+    """What the probe denied the engine that its unit would not, or ""."""
+
+
+class Gap(TypedDict):
+    """Something that the probe could not check."""
+
+    what: str
+    why: str
+
+
+class ModelFacts(TypedDict, total=False):
+    dtype: str
+    quantization: str | None
+    swap_gib: float
+    flash_attn_in_encoder: bool
+    head_size: int
+    head_size_accepted: bool
+    minimum_capability: int
+
+
+class CudaFacts(TypedDict, total=False):
+    built_for: str | None
+    libraries: list[str]
+    driver: str
+
+
+class _Problems(TypedDict):
+    failures: list[Failure]
+    gaps: list[Gap]
+
+
+class Answer(_Problems, total=False):
+    """What probe.py prints. Each of these is there only if the engine got that far."""
+
+    architectures: list[str]
+    model: ModelFacts
+    cuda: CudaFacts
+    platform: str
+    ops_loaded: bool
+    triton_headers: str
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import TypedDict
 
 # Where diagnosis knows the same fault from a log, it has the same name.
 NAMES = (
@@ -41,6 +42,11 @@ NAMES = (
     "vllm_c_missing",
     "vllm_too_old_for_model",
 )
+
+
+class PreflightSection(TypedDict):
+    waive: list[str]
+    timeout: int
 
 
 @dataclass(frozen=True)

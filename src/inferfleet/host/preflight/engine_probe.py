@@ -7,18 +7,19 @@ from pathlib import Path
 
 from ..base.errors import FleetError
 from ..base.files import make_directory, sha256_json
-from ..base.records import Json, load_record, save_record
+from ..base.records import RecordKind
 from ..sandbox import probes, probing
 from ..sandbox.content import Changes
 from . import probe
-from .case import Case
+from .case import Answer, Case
 
+ANSWER = RecordKind("preflight answer", Answer)
 KEPT_ANSWERS = 64
 IDLE_SHARE = 0.05
 OUTPUT_SHOWN = 300
 
 
-def ask(case: Case, changes: Changes, seconds: int) -> Json:
+def ask(case: Case, changes: Changes, seconds: int) -> Answer:
     """Always in a private view, patches or none: it has no network, drops all writes, and ends all processes."""
     vendor = case.vendor
     device_module = f"{vendor.torch_plugin or 'torch'}.{vendor.torch_device}"
@@ -32,7 +33,7 @@ def ask(case: Case, changes: Changes, seconds: int) -> Json:
         spared=[device_module] if _cards_are_in_use(case) else [],
         cuda_driver=vendor.cuda_driver,
     )
-    answer: Json | None = probes.answer_in(outcome)
+    answer: Answer | None = probes.answer_in(outcome)
     if answer is not None:
         return answer
     if outcome.status is None:
@@ -55,17 +56,17 @@ class Cache:
         """`stamps` stand for the engine, the patches, the driver and the model."""
         return sha256_json([stamps, vars(case.service), case.command, inspect.getsource(probe)])
 
-    def get(self, key: str) -> Json | None:
+    def get(self, key: str) -> Answer | None:
         try:
-            return load_record(self._folder / key)
+            return ANSWER.load(self._folder / key)
         except FleetError:
             # A damaged answer is asked for again, and replaced.
             return None
 
-    def put(self, key: str, answer: Json) -> None:
+    def put(self, key: str, answer: Answer) -> None:
         if self._read_only:
             return
         make_directory(self._folder, 0o700)
-        save_record(self._folder / key, answer)
+        ANSWER.replace(self._folder / key, answer)
         for old in sorted(self._folder.iterdir(), key=lambda path: path.stat().st_mtime)[:-KEPT_ANSWERS]:
             old.unlink(missing_ok=True)

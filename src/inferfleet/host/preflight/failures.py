@@ -6,8 +6,7 @@ import dataclasses
 import re
 from typing import Iterator, Sequence
 
-from ..base.records import Json
-from .case import Case
+from .case import Answer, Case, Failure
 from .checks import Objection, not_checked, sentence
 
 NEWER_ENGINE = "Install a vLLM that supports this model (engine_packages), or add a bundle that does (patch_bundles)."
@@ -95,7 +94,7 @@ STEPS = {
 }
 
 
-def objections(case: Case, answer: Json, architectures: Sequence[str]) -> Iterator[Objection]:
+def objections(case: Case, answer: Answer, architectures: Sequence[str]) -> Iterator[Objection]:
     for gap in answer["gaps"]:
         yield not_checked(gap["what"], gap["why"])
     for failure in answer["failures"]:
@@ -115,7 +114,7 @@ def objections(case: Case, answer: Json, architectures: Sequence[str]) -> Iterat
                 yield Objection("architecture_unsupported", cause, NEWER_ENGINE)
 
 
-def _knows_none_of(answer: Json, architectures: Sequence[str]) -> bool:
+def _knows_none_of(answer: Answer, architectures: Sequence[str]) -> bool:
     known = answer.get("architectures", [])
     # An engine that can fall back on transformers' own models may load any.
     may_load = any(name in architectures or name.startswith("Transformers") for name in known)
@@ -132,7 +131,7 @@ def _of_flags(case: Case, error: str) -> Objection:
     return Objection("bad_flag_value", cause, f"Correct it in {case.variable}.args.", certain=True)
 
 
-def _of_ops(case: Case, answer: Json, error: str) -> Iterator[Objection]:
+def _of_ops(case: Case, answer: Answer, error: str) -> Iterator[Objection]:
     check, fix = _rule_for(case, error) or ("vllm_c_missing", COMPLETE_ENGINE)
     is_stock = answer["platform"].startswith("vllm.")
     # Builds that bring their own kernels, or try several libraries, log this at every start.
@@ -141,7 +140,7 @@ def _of_ops(case: Case, answer: Json, error: str) -> Iterator[Objection]:
         yield Objection(check, f"{STEPS['ops'][1]}: {sentence(error)}", fix, are_needed and case.vendor.stock_kernels)
 
 
-def _of_start(case: Case, failure: Json, unknown_architecture: str | None) -> Objection:
+def _of_start(case: Case, failure: Failure, unknown_architecture: str | None) -> Objection:
     step, error = failure["step"], failure["error"]
     check, opening = STEPS[step]
     cause = f"{opening}: {sentence(error)}"

@@ -7,9 +7,8 @@ import shutil
 from pathlib import Path
 from typing import Iterator, Mapping
 
-from ..base.records import Json
 from ..sandbox.overlay import nearest_folder
-from .case import Case
+from .case import Answer, Case, ModelFacts
 from .checks import Objection
 
 GIB = 1 << 30
@@ -21,7 +20,7 @@ MIN_CACHE_GIB = 2
 SWAP_SHARE = 0.7
 
 
-def objections(case: Case, answer: Json) -> Iterator[Objection]:
+def objections(case: Case, answer: Answer) -> Iterator[Objection]:
     # Sizes, not what is free: the running server gives its share back.
     shared = shutil.disk_usage(SHARED_MEMORY).total / GIB if SHARED_MEMORY.is_dir() else 0
     if len(case.cards) > 1 and shared < MIN_SHARED_GIB:
@@ -51,7 +50,7 @@ def _toolchain(env: Mapping[str, str], header: Path) -> Iterator[Objection]:
         yield Objection("triton_toolchain_missing", cause, fix)
 
 
-def _ram(case: Case, model: Json) -> Iterator[Objection]:
+def _ram(case: Case, model: ModelFacts) -> Iterator[Objection]:
     total, args = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") / GIB, f"{case.variable}.args"
     swap = (model.get("swap_gib") or 0) * len(case.cards)
     offloaded = (case.flags.real("cpu-offload-gb") or 0) * len(case.cards)

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 from typing import Iterator
 
-from ..base.records import Json
 from ..fit import api as fit
 from ..fit.shape import Shape
-from .case import Case
+from .case import Answer, Case
 from .checks import Objection, not_checked, sentence
 
 
-def objections(case: Case, answer: Json, shape: Shape) -> Iterator[Objection]:
+def objections(case: Case, answer: Answer, shape: Shape) -> Iterator[Objection]:
     model = answer.get("model")
     if model is None:
         yield from _by_the_config_alone(case, shape)

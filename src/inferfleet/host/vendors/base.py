@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Callable, Dict, Optional
+from typing import Callable, Dict, Optional, TypedDict
 
 from .job import Job
 from .pci import Device
@@ -27,6 +27,18 @@ class Card:
     driver_version: str | None
     capability: str | None
     """The target that kernels are compiled for."""
+
+
+class CardFields(TypedDict):
+    """A `Card`, in a result."""
+
+    index: int
+    bus_id: str
+    model: str
+    memory_total_mib: int | None
+    memory_used_mib: int | None
+    driver_version: str | None
+    capability: str | None
 
 
 @dataclass(frozen=True)

@@ -2,11 +2,28 @@
 
 from __future__ import annotations
 
+from typing import TypedDict
+
 from ..base.errors import FleetError
-from ..base.records import Json
 from . import pci
 from .base import Vendor
 from .registry import CPU, UNSUPPORTED, VENDORS
+
+
+class AcceleratorSection(TypedDict):
+    vendor: str | None
+    device_ids: list[str]
+
+
+class PciCard(TypedDict):
+    bus_id: str
+    id: str
+
+
+class AcceleratorFacts(TypedDict):
+    vendor: str
+    card_count: int
+    pci: list[PciCard]
 
 
 def detect(chosen: str | None, extra_ids: list[str]) -> tuple[Vendor, list[pci.Device]]:
@@ -41,7 +58,7 @@ def detect(chosen: str | None, extra_ids: list[str]) -> tuple[Vendor, list[pci.D
     return VENDORS[name], cards
 
 
-def facts(settings: Json) -> Json:
+def facts(settings: AcceleratorSection) -> AcceleratorFacts:
     vendor, cards = detect(settings["vendor"], settings["device_ids"])
     return {
         "vendor": vendor.name,
