@@ -1,4 +1,4 @@
-"""Rewrites the tables of inventory.md from the roles' argument specs: `make docs`."""
+"""Rewrites the tables of reference.md from the roles' argument specs: `make docs`."""
 
 import json
 import re
@@ -11,7 +11,7 @@ import yaml
 from inferfleet.controller.base.project import ROOT
 from inferfleet.controller.release.desired import ALL_SETTINGS
 
-PAGE = Path(__file__).with_name("inventory.md")
+PAGE = Path(__file__).with_name("reference.md")
 MARK = "<!-- `make docs` writes the rest, from roles/*/meta/argument_specs.yml. -->\n"
 
 
@@ -26,7 +26,7 @@ def _table(role: str) -> Iterator[str]:
     # What an entry point requires, its caller passes.
     names = [name for name, option in options.items() if not option.get("required")]
     if names:
-        yield from ("", f"## {role}", "", "| Variable | Type | Default | Meaning |", "|---|---|---|---|")
+        yield from ("", f"### {role}", "", "| Variable | Type | Default | Meaning |", "|---|---|---|---|")
         yield from (_row(name, options[name]) for name in names)
 
 

@@ -21,7 +21,7 @@ def anchors(page):
 
 def test_the_inventory_reference_is_current():
     generated = runpy.run_path(PROJECT / "docs/reference.py")["page"]()
-    assert (PROJECT / "docs/inventory.md").read_text() == generated, "run `make docs`"
+    assert (PROJECT / "docs/reference.md").read_text() == generated, "run `make docs`"
 
 
 def test_every_link_leads_somewhere():
