@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from inferfleet.controller.base.action import FleetAction
 from inferfleet.controller.bundle.sending import NO_SOURCES, call_with_blobs
-from inferfleet.host.base.records import Json
+from inferfleet.host.base.records import Json, from_stored
 from inferfleet.host.patch.request import Request
+from inferfleet.host.patch.session import PatchResult
 
 OPTIONS = {
     "request": {"type": "dict", "required": True},
@@ -15,9 +16,9 @@ OPTIONS = {
 
 
 class ActionModule(FleetAction):
-    def work(self, task_vars: Json) -> Json:
+    def work(self, task_vars: Json) -> PatchResult:
         _, arguments = self.validate_argument_spec(OPTIONS)
         request, local, dry = arguments["request"], arguments["local"], self._task.check_mode
         if not arguments["engine_present"]:
-            return {**Request(**request).outline(), "request": request}
+            return {**from_stored(Request, request).outline(), "request": request}
         return call_with_blobs(self, task_vars, request, local, lambda request: {"request": request}, dry)

@@ -4,18 +4,18 @@ from __future__ import annotations
 
 import json
 import sys
-from collections.abc import Callable, Iterable
-from typing import NoReturn
+from collections.abc import Callable, Iterable, Mapping
+from typing import NoReturn, TypeVar
 
 import click
 
 from ..host.base.errors import FleetError, InputError
-from ..host.base.records import Json
 
+Answer = TypeVar("Answer", bound=Mapping[str, object])
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 
 
-def finish(work: Callable[[], Json], in_words: Callable[[Json], Iterable[str]], as_json: bool) -> NoReturn:
+def finish(work: Callable[[], Answer], in_words: Callable[[Answer], Iterable[str]], as_json: bool) -> NoReturn:
     """Print the result of `work`, or its error, and exit: 1 for a failure or a finding, 2 for bad input."""
     try:
         result = work()

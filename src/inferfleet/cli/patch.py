@@ -13,10 +13,10 @@ import click
 from ..controller.bundle.blobs import Blobs
 from ..controller.bundle.delivery import compile_all, deliver
 from ..host.base import layout
-from ..host.base.records import Json
 from ..host.patch import capture as capturing
 from ..host.patch import operations, restore
-from ..host.patch.request import callers_scope
+from ..host.patch.request import PatchRequest, callers_scope
+from ..host.patch.session import PatchResult
 from ..host.patch.targets import with_stand_in
 from ..host.vendors.detection import detect
 from .output import finish, json_option
@@ -85,7 +85,7 @@ def patch() -> None:
 def apply(check: bool, state: Path, as_json: bool, **inputs: Any) -> None:
     """Make the installs their originals plus these bundles, in order."""
 
-    def work() -> Json:
+    def work() -> PatchResult:
         request, blobs = _request(**inputs)
         staged = deliver(
             request, lambda *sent: operations.stage(state, *sent, check=check, diff=check), lambda: blobs, dry=check
@@ -105,7 +105,7 @@ def apply(check: bool, state: Path, as_json: bool, **inputs: Any) -> None:
 def verify(state: Path, as_json: bool, **inputs: Any) -> None:
     """Name whatever is not as `apply` with these bundles would leave it."""
 
-    def work() -> Json:
+    def work() -> PatchResult:
         request, blobs = _request(**inputs)
         result = deliver(request, lambda *sent: operations.verify(state, *sent), lambda: blobs, dry=True)
         del result["request"]
@@ -150,7 +150,7 @@ def _request(
     wheels: tuple[Path, ...],
     python: str | None,
     search: tuple[str, ...],
-) -> tuple[Json, Blobs]:
+) -> tuple[PatchRequest, Blobs]:
     compiled, blobs = compile_all(bundles, wheels)
     if not vendor and any(bundle["requires"]["vendor"] for bundle in compiled["bundles"]):
         vendor = detect(None, [])[0].name
@@ -158,9 +158,10 @@ def _request(
     return {**compiled, **where, "vendor": vendor, "models": list(models)}, blobs
 
 
-def _in_words(result: Json) -> Iterator[str]:
-    for diff in result.get("diff", ()):
-        before, after = (diff[side].splitlines() for side in ("before", "after"))
+def _in_words(result: PatchResult) -> Iterator[str]:
+    diffs = result.get("diff")
+    for diff in diffs if isinstance(diffs, list) else ():
+        before, after = diff["before"].splitlines(), diff["after"].splitlines()
         yield from difflib.unified_diff(before, after, diff["before_header"], diff["after_header"], lineterm="")
     for install in result.get("installs", ()):
         served = ", taken as the service's" if install["served"] else ""

@@ -13,8 +13,8 @@ from typing import IO
 
 from ...host.base.errors import FleetError, InputError
 from ...host.base.files import CHUNK, sha256_file
-from ...host.base.records import Json
 from ...host.patch.manifest import parse_record, wheel_record
+from ...host.patch.shapes import Wheel
 
 
 class Blobs:
@@ -31,7 +31,7 @@ class Blobs:
         self._openers[digest] = lambda _: io.BytesIO(content)
         return digest
 
-    def add_wheel(self, path: Path) -> Json:
+    def add_wheel(self, path: Path) -> Wheel:
         """Offer each file of a wheel under the hash that its RECORD gives, and describe the wheel for the host."""
         metadata, record = wheel_record(path)
         members = parse_record(record)

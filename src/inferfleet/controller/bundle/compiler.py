@@ -5,10 +5,11 @@ from __future__ import annotations
 import codecs
 import os
 from pathlib import Path, PurePosixPath
+from typing import cast
 
 from ...host.base.errors import FleetError, InputError
 from ...host.base.records import Json
-from ...host.patch import diff
+from ...host.patch import diff, shapes
 from . import schema
 from .blobs import Blobs
 from .libraries import CHECKSUMS, checksums_for, describe_library, is_library, read_checksums
@@ -19,7 +20,7 @@ CLUTTER = {".git", "__pycache__", ".DS_Store"}
 NOT_INSTALLED = {"benchmarks", "docker", "docs", "examples", "requirements", "test", "tests", "tools"}
 
 
-def compile_bundle(folder: Path, blobs: Blobs) -> Json:
+def compile_bundle(folder: Path, blobs: Blobs) -> shapes.Bundle:
     """The bundle in `folder`. Its content is added to `blobs`."""
     manifest_path = folder / "bundle.yml"
     try:
@@ -34,14 +35,14 @@ def compile_bundle(folder: Path, blobs: Blobs) -> Json:
         siblings = compiler.siblings() if scripted else {}
     except OSError as error:
         raise InputError(f"cannot read the bundle {folder}: {error}") from error
-    checks = []
+    checks: list[shapes.CheckFields] = []
     for number, item in enumerate(manifest.checks, 1):
         kind, check = schema.read_item(item, schema.CHECKS, f"{manifest_path}, check {number}")
-        proof = "redirect" if getattr(check, "every_form", False) else kind
+        proof = "redirect" if getattr(check, "every_form", False) else cast(shapes.CheckKind, kind)
         checks.append({"kind": proof, "name": getattr(check, kind), "to": getattr(check, "to", None)})
     return {
         "name": compiler.name,
-        "requires": manifest.requires.model_dump(),
+        "requires": cast(shapes.Requirements, manifest.requires.model_dump()),
         "folders": manifest.folders,
         "steps": steps,
         "files": siblings,
@@ -56,21 +57,22 @@ class _Compiler:
         self.outside = outside
         self.blobs = blobs
 
-    def step(self, item: Json, where: str, number: int) -> Json:
+    def step(self, item: Json, where: str, number: int) -> shapes.Step:
         kind, step = schema.read_item(item, schema.STEPS, where)
         try:
-            details = getattr(self, f"_{kind}")(step)
+            compiled: shapes.Step = getattr(self, f"_{kind}")(step, f"{self.name}, step {number} ({kind} {item[kind]})")
         except FleetError as error:
             raise InputError(f"{where}: {error}") from error
-        return {"kind": kind, "label": f"{self.name}, step {number} ({kind} {item[kind]})", **details}
+        return compiled
 
-    def siblings(self) -> Json:
+    def siblings(self) -> dict[str, shapes.Content]:
         return {name: self._content(self.folder / name) for name in _walk(self.folder) if name != "bundle.yml"}
 
-    def _copy(self, step: schema.Copy) -> Json:
+    def _copy(self, step: schema.Copy, label: str) -> shapes.CopyStep:
         target = self._target(step.to)
+        copy: shapes.CopyStep = {"kind": "copy", "label": label, "from_package": step.from_package, "files": {}}
         if step.from_package:
-            return {"from_package": step.from_package, "source": _inside(step.source), "to": target, "files": {}}
+            return {**copy, "source": _inside(step.source), "to": target}
         source = self._source(step.source)
         if source.is_dir():
             sources = {f"{target.rstrip('/')}/{name}": source / name for name in _walk(source)}
@@ -81,9 +83,9 @@ class _Compiler:
         for name, path in sources.items():
             if is_library(name):
                 describe_library(path, path.name)
-        return {"from_package": None, "files": {name: self._content(path) for name, path in sources.items()}}
+        return {**copy, "files": {name: self._content(path) for name, path in sources.items()}}
 
-    def _library(self, step: schema.Library) -> Json:
+    def _library(self, step: schema.Library, label: str) -> shapes.LibraryStep:
         source, target = self._source(step.library), self._target(step.to).rstrip("/")
         if source.is_dir():
             names = _walk(source)
@@ -101,7 +103,7 @@ class _Compiler:
             sums = {source: allowed} if allowed else {}
         if absent := [str(path) for path in sums if is_library(path.name) and not path.exists()]:
             raise InputError(f"{CHECKSUMS} lists {', '.join(absent)}, which is not there. Fetch it, or drop its line.")
-        files = {}
+        files: dict[str, shapes.LibraryFile] = {}
         for name, path in sources.items():
             digest = self.blobs.add_file(path)
             if path in sums and digest not in sums[path]:
@@ -114,37 +116,39 @@ class _Compiler:
             if step.python:
                 files[name]["abi"] = f"cpython-{step.python.replace('.', '')}"
         unlisted = [path.name for path in sources.values() if lists and path not in sums]
-        return {"files": files, "required": step.required, "unlisted": unlisted}
+        return {"kind": "library", "label": label, "files": files, "required": step.required, "unlisted": unlisted}
 
-    def _replace(self, step: schema.Replace) -> Json:
-        return {"target": self._target(step.replace), "old": step.old, "new": step.new}
+    def _replace(self, step: schema.Replace, label: str) -> shapes.ReplaceStep:
+        target = self._target(step.replace)
+        return {"kind": "replace", "label": label, "target": target, "old": step.old, "new": step.new}
 
-    def _remove(self, step: schema.Remove) -> Json:
-        return {"target": self._target(step.remove)}
+    def _remove(self, step: schema.Remove, label: str) -> shapes.RemoveStep:
+        return {"kind": "remove", "label": label, "target": self._target(step.remove)}
 
-    def _diff(self, step: schema.Diff) -> Json:
+    def _diff(self, step: schema.Diff, label: str) -> shapes.DiffStep:
         content = self._source(step.diff).read_bytes()
         paths = [PurePosixPath(_inside(name)) for name in diff.targets(content)]
         named = {path.parts[0] for path in paths if len(path.parts) > 1 and path.parts[0].isidentifier()}
         packages = step.packages or sorted(named - NOT_INSTALLED)
         if not named.intersection(packages):
             raise InputError(f"{step.diff} changes no package. Its paths must start with one, as in a/vllm/config.py.")
-        return {"blob": self.blobs.add_bytes(content), "packages": packages}
+        return {"kind": "diff", "label": label, "blob": self.blobs.add_bytes(content), "packages": packages}
 
-    def _script(self, step: schema.Script) -> Json:
+    def _script(self, step: schema.Script, label: str) -> shapes.ScriptStep:
         if not step.script.endswith((".py", ".sh")):
             raise InputError(f"{step.script} must be a .py or a .sh file.")
         if not step.from_package and not self._source(step.script).is_file():
             raise InputError(f"{step.script} is a folder.")
-        return {**step.model_dump(), "script": _inside(step.script)}
+        fields = {**step.model_dump(), "script": _inside(step.script)}
+        return cast(shapes.ScriptStep, {"kind": "script", "label": label, **fields})
 
-    def _head_sizes(self, step: schema.HeadSizes) -> Json:
-        return {"sizes": step.head_sizes}
+    def _head_sizes(self, step: schema.HeadSizes, label: str) -> shapes.HeadSizesStep:
+        return {"kind": "head_sizes", "label": label, "sizes": step.head_sizes}
 
-    def _redirect(self, step: schema.Redirect) -> Json:
+    def _redirect(self, step: schema.Redirect, label: str) -> shapes.RedirectStep:
         if step.redirect == step.to:
             raise InputError(f"{step.to} is redirected to itself.")
-        return {"module": step.redirect, "to": step.to}
+        return {"kind": "redirect", "label": label, "module": step.redirect, "to": step.to}
 
     def _source(self, name: str) -> Path:
         path = self.folder / _inside(name)
@@ -169,7 +173,7 @@ class _Compiler:
         is_folder = text.endswith("/") or str(path) in self.outside or (len(path.parts) == 1 and not lone_module)
         return f"{path}/" if is_folder else str(path)
 
-    def _content(self, path: Path) -> Json:
+    def _content(self, path: Path) -> shapes.Content:
         executable = bool(path.stat().st_mode & 0o100)
         # A self-extracting installer is a .sh file with an archive at its end.
         if path.suffix != ".sh" or b"\0" in (content := path.read_bytes()):

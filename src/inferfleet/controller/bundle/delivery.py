@@ -5,12 +5,15 @@ from __future__ import annotations
 import tempfile
 from collections.abc import Callable, Iterable
 from pathlib import Path
+from typing import TypedDict
 
 from packaging.specifiers import SpecifierSet
 from packaging.version import InvalidVersion, Version
 
 from ...host.base.errors import FleetError
-from ...host.base.records import Json
+from ...host.patch.request import PatchRequest
+from ...host.patch.session import PatchResult
+from ...host.patch.shapes import Bundle, Wheel
 from .blobs import Blobs
 from .compiler import compile_bundle
 
@@ -18,9 +21,21 @@ from .compiler import compile_bundle
 MAX_CALLS = 3
 
 
-def compile_all(bundles: Iterable[Path], wheels: Iterable[Path]) -> tuple[Json, Blobs]:
+class Compiled(TypedDict):
+    bundles: list[Bundle]
+    wheels: list[Wheel]
+
+
+class Sources(TypedDict):
+    """Paths on the controller."""
+
+    bundles: list[str]
+    wheels: list[str]
+
+
+def compile_all(bundles: Iterable[Path], wheels: Iterable[Path]) -> tuple[Compiled, Blobs]:
     blobs = Blobs()
-    compiled = {
+    compiled: Compiled = {
         "bundles": [compile_bundle(folder, blobs) for folder in bundles],
         "wheels": [blobs.add_wheel(path) for path in wheels],
     }
@@ -28,8 +43,11 @@ def compile_all(bundles: Iterable[Path], wheels: Iterable[Path]) -> tuple[Json, 
 
 
 def deliver(
-    request: Json, call: Callable[[Json, Path | None], Json], blobs: Callable[[], Blobs], dry: bool = False
-) -> Json:
+    request: PatchRequest,
+    call: Callable[[PatchRequest, Path | None], PatchResult],
+    blobs: Callable[[], Blobs],
+    dry: bool = False,
+) -> PatchResult:
     """Call the host with the request and an archive of blobs until it needs nothing more. Return its result.
 
     Only the controller has a PEP 440 library, so the host asks whether the versions that it found are in range.

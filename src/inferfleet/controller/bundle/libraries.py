@@ -10,7 +10,7 @@ from elftools.elf.elffile import ELFFile
 from elftools.elf.enums import ENUM_E_MACHINE
 
 from ...host.base.errors import InputError
-from ...host.base.records import Json
+from ...host.patch.shapes import LibraryBuild
 
 CHECKSUMS = "SHA256SUMS"
 PYBIND_VERSION_CHECK = b"module was compiled for Python %s"
@@ -21,7 +21,7 @@ def is_library(name: str) -> bool:
     return re.search(r"\.so(\.\d+)*$", name) is not None
 
 
-def describe_library(path: Path, name: str) -> Json:
+def describe_library(path: Path, name: str) -> LibraryBuild:
     """The machine and Python ABI that `path` is built for. `name` is the one that it is installed under."""
     try:
         with path.open("rb") as stream:

@@ -8,9 +8,10 @@ from typing import Annotated, Any, Literal, TypeVar
 
 import yaml
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
+from pydantic import AfterValidator, ConfigDict, Field, ValidationError
 
 from ...host.base.errors import InputError
+from ..base.schema import Strict
 
 MAX_MANIFEST_BYTES = 4 << 20
 
@@ -47,8 +48,10 @@ Module = Annotated[str, AfterValidator(_module)]
 Package = Annotated[str, AfterValidator(_package)]
 
 
-class Part(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, strict=True)
+class Part(Strict):
+    """A part that the compiler dumps whole needs `first_fields`, since the dump is in each release's hash."""
+
+    model_config = ConfigDict(strict=True)
 
 
 class Copy(Part):
@@ -81,6 +84,8 @@ class Diff(Part):
 
 
 class Script(Part):
+    first_fields = "script packages from_package timeout"
+
     script: Text
     packages: list[Package] = Field(default=["vllm"], min_length=1)
     from_package: Package | None = None
@@ -111,6 +116,8 @@ class Platform(Part):
 
 
 class Requires(Part):
+    first_fields = "packages build vendor"
+
     packages: dict[Package, Annotated[str, AfterValidator(_specifier)]] = {}
     build: Text | None = None
     vendor: Text | None = None

@@ -2,27 +2,35 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
+from typing import cast
 
 from ...host.base.records import Json
+from ...host.patch.request import PatchRequest
+from ...host.patch.session import PatchResult
 from ..base.action import FleetAction
 from .blobs import Blobs
-from .delivery import compile_all, deliver
+from .delivery import Sources, compile_all, deliver
 
-NO_SOURCES: Json = {"bundles": [], "wheels": []}
+NO_SOURCES: Sources = {"bundles": [], "wheels": []}
 
 
 def call_with_blobs(
-    action: FleetAction, task_vars: Json, request: Json, local: Json, arguments: Callable[[Json], Json], dry: bool
-) -> Json:
-    """`local` names the controller's bundles and wheels. `arguments` gives the module's, for a request."""
+    action: FleetAction,
+    task_vars: Json,
+    request: PatchRequest,
+    local: Sources,
+    arguments: Callable[[PatchRequest], Mapping[str, object]],
+    dry: bool,
+) -> PatchResult:
+    """`arguments` gives the module's arguments for a request."""
     # A call that ends by asking for something may already have cut clients off.
-    warnings: list[object] = []
+    warnings: list[str] = []
 
-    def call(request: Json, archive: Path | None) -> Json:
+    def call(request: PatchRequest, archive: Path | None) -> PatchResult:
         upload = {"upload": action.send(archive)} if archive else {}
-        result = action.call_module(task_vars, {**arguments(request), **upload})
+        result = cast(PatchResult, action.call_module(task_vars, {**arguments(request), **upload}))
         warnings.extend(result.get("warnings", ()))
         return result
 

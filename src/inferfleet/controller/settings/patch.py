@@ -7,11 +7,16 @@ from typing import Annotated
 from pydantic import Field
 
 from ...host.base.errors import InputError
-from ...host.base.records import Json
 from ..base.schema import Context, RoleSettings
-from ..bundle.delivery import compile_all
+from ..bundle.delivery import Compiled, Sources, compile_all
 
 HostPath = Annotated[str, Field(pattern="^/")]
+
+
+class PatchSection(Compiled):
+    search: list[str]
+    exclude: list[str]
+    local: Sources
 
 
 class Settings(RoleSettings):
@@ -22,10 +27,10 @@ class Settings(RoleSettings):
     exclude_paths: list[HostPath] = Field(default=[])
     original_wheels: list[str] = Field(default=[])
 
-    def compile(self, context: Context) -> Json:
+    def compile(self, context: Context) -> PatchSection:
         bundles = [context.find(name, "patch_bundles", "bundles").absolute() for name in self.bundles]
         wheels = [context.find(name, "patch_original_wheels").absolute() for name in self.original_wheels]
-        local = {"bundles": list(map(str, bundles)), "wheels": list(map(str, wheels))}
+        local: Sources = {"bundles": list(map(str, bundles)), "wheels": list(map(str, wheels))}
         try:
             compiled = context.once(local, lambda: compile_all(bundles, wheels)[0])
         except InputError as error:

@@ -6,16 +6,16 @@ import contextlib
 import os
 import tempfile
 from pathlib import Path
-from typing import Iterator, NamedTuple
+from typing import Iterator, Literal, NamedTuple, TypedDict
 
 from ..base import layout
 from ..base.errors import FleetError
 from ..base.files import sha256_json
-from ..base.records import Json
+from ..base.records import from_stored
 from ..sandbox.content import Changes, is_under
 from . import journal
 from .plan import make_plan
-from .request import ENGINE, Request
+from .request import ENGINE, PatchRequest, Request
 from .restore import guard, revert
 from .session import UNFINISHED
 from .state import State
@@ -33,6 +33,15 @@ __all__ = [
     "staged_contents",
     "staged_view",
 ]
+FileAction = Literal["added", "replaced", "removed"]
+
+
+class InstallSummary(TypedDict):
+    path: str
+    package: str
+    version: str | None
+    served: bool
+    files: dict[str, FileAction]
 
 
 class StagedView(NamedTuple):
@@ -42,27 +51,28 @@ class StagedView(NamedTuple):
 
 
 @contextlib.contextmanager
-def staged_view(state_dir: Path, request: Json, upload: Path | None) -> Iterator[StagedView]:
+def staged_view(state_dir: Path, request: PatchRequest, upload: Path | None) -> Iterator[StagedView]:
     """How the switch to `request` would change the disk. It only reads `state_dir`, and may raise `Needs`."""
     if journal.is_unfinished(state_dir):
         raise FleetError(UNFINISHED)
-    if Request(**request).awaits_model():
+    asked = from_stored(Request, request)
+    if asked.awaits_model():
         raise FleetError("the patches depend on a model that is not on the host yet")
     with tempfile.TemporaryDirectory(prefix="inferfleet-") as scratch:
         store = Store(state_dir, Path(scratch))
         if upload:
             store.add_archive(upload)
-        view = make_plan(state_dir, Request(**request), store).steps.view
+        view = make_plan(state_dir, asked, store).steps.view
         yield StagedView(view.changes(), sha256_json({str(path): file.applied for path, file in view.staged.items()}))
 
 
-def staged_contents(state_dir: Path, request: Json) -> dict[Path, str]:
+def staged_contents(state_dir: Path, request: PatchRequest) -> dict[Path, str]:
     """The files of the served vllm, and the other patched files that are served, as a staged `request` leaves them.
 
     Each has its hash, by its path from the site directory.
     """
     with tempfile.TemporaryDirectory(prefix="inferfleet-") as scratch:
-        plan = make_plan(state_dir, Request(**request), Store(state_dir, Path(scratch)))
+        plan = make_plan(state_dir, from_stored(Request, request), Store(state_dir, Path(scratch)))
         view, contents = plan.steps.view, {}
         for root in map(Path, plan.new.served):
             files = view.files(root) if root.name == ENGINE else []
@@ -80,13 +90,13 @@ def managed_paths(state_dir: Path = layout.PATCH_STATE) -> set[str]:
     return set(map(str, State.load(state_dir).files))
 
 
-def installs(state_dir: Path) -> list[Json]:
+def installs(state_dir: Path) -> list[InstallSummary]:
     """Each install and added folder as the last switch left it, with what patching did to its files."""
     state = State.load(state_dir)
-    files: dict[Path, Json] = {root: {} for root in state.installs if str(root) not in state.parked}
+    files: dict[Path, dict[str, FileAction]] = {root: {} for root in state.installs if str(root) not in state.parked}
     for path, (root, original, applied) in sorted(state.active_files().items()):
         if original != applied and not (applied and applied.kind == "folder"):
-            action = "removed" if not applied else "replaced" if original else "added"
+            action: FileAction = "removed" if not applied else "replaced" if original else "added"
             files.setdefault(root, {})[os.path.relpath(path, root.parent)] = action
     return [
         {

@@ -9,25 +9,33 @@ import shutil
 import sys
 import tempfile
 from pathlib import Path
-from typing import Sequence
+from typing import Sequence, TypedDict
 
 from ..base.errors import FleetError, InputError
 from ..base.files import make_directory
-from ..base.records import Json
+from ..base.records import from_stored
 from ..sandbox.scope import Scope, Service
 from .discovery import Install, find_installs
 from .manifest import compare, shipped_files, wheel_record
-from .request import ENGINE, callers_scope
+from .request import ENGINE, Where, callers_scope
 
 USUAL_PACKAGES = (ENGINE, "transformers", "torch")
 
 
-def capture(folder: Path, where: Json, packages: Sequence[str] = (), wheels: Sequence[Path] = ()) -> Json:
+class Captured(TypedDict):
+    changed: bool
+    bundle: str
+    steps: list[dict[str, str]]
+    """As bundle.yml has them."""
+    notes: list[str]
+
+
+def capture(folder: Path, where: Where, packages: Sequence[str] = (), wheels: Sequence[Path] = ()) -> Captured:
     """Write the bundle that turns the vendor's files into those of the installs that `where` leads to."""
     if os.path.lexists(folder) and (not folder.is_dir() or any(folder.iterdir())):
         raise InputError(f"{folder} exists already. Name a new folder for the bundle.")
     records = [wheel_record(wheel)[1] for wheel in wheels]
-    steps: list[Json] = []
+    steps: list[dict[str, str]] = []
     sources, versions, notes = {}, {}, []
     for install in _choose(where, packages):
         offered = (shipped_files(record, install.package, install.path) for record in [*records, install.record])
@@ -76,13 +84,14 @@ def main(arguments: Sequence[str]) -> int:
     return 0
 
 
-def conclusion(result: Json) -> str:
+def conclusion(result: Captured) -> str:
     return f"Captured {len(result['steps'])} files in {result['bundle']}."
 
 
-def _choose(where: Json, packages: Sequence[str]) -> list[Install]:
+def _choose(where: Where, packages: Sequence[str]) -> list[Install]:
     """The install of each package that the interpreter loads, or else the only one."""
-    scope = Scope([Service(**service) for service in where["services"]], where["search"], [], where["whole_host"])
+    services = [from_stored(Service, service) for service in where["services"]]
+    scope = Scope(services, where["search"], [], where["whole_host"])
     installs = find_installs(packages or USUAL_PACKAGES, scope)
     chosen = []
     for package in packages or USUAL_PACKAGES:
@@ -96,7 +105,7 @@ def _choose(where: Json, packages: Sequence[str]) -> list[Install]:
     return chosen
 
 
-def _write(folder: Path, versions: Json, steps: list[Json], sources: dict[str, Path]) -> None:
+def _write(folder: Path, versions: dict[str, str], steps: list[dict[str, str]], sources: dict[str, Path]) -> None:
     # JSON is YAML, so every name stays text without a YAML library.
     lines = ["description: Captured from a hand-patched install", f"requires: {json.dumps({'packages': versions})}"]
     lines += ["steps:", *(f"  - {json.dumps(step, ensure_ascii=False)}" for step in steps), ""]

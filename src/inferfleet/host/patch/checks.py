@@ -11,6 +11,7 @@ from ..sandbox import probing
 from ..sandbox.content import Changes
 from ..sandbox.probes import imports as probe
 from ..sandbox.scope import Service
+from .shapes import CheckKind
 
 IMPORT_SECONDS = 300
 TOTAL_SECONDS = 900
@@ -24,8 +25,8 @@ _CLAIMS = {
 
 @dataclass(frozen=True)
 class Check:
-    kind: str
-    """`imports`, `resolves`, `platform`, or `redirect`, which is `resolves` for every form of import."""
+    kind: CheckKind
+    """`redirect` is `resolves` for every form of import."""
     name: str
     to: str | None = None
 

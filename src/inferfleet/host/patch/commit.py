@@ -9,11 +9,10 @@ from pathlib import Path
 from typing import Sequence
 
 from ..base.files import make_directory, sync_directory
-from ..base.records import load_record
 from . import journal
 from .entries import Entry
 from .journal import Change
-from .state import State
+from .state import STAGED_RECORD, State
 from .store import Store
 
 STAGED = "staged.json"
@@ -35,8 +34,8 @@ def commit(state_dir: Path, store: Store, changes: Sequence[Change], old: State,
             notes.append(f"{path} held bytes that inferfleet did not write. They are saved as {copy}")
     if changes or dataclasses.replace(State.load(state_dir), switch=new.switch) != new:
         journal.switch(state_dir, store, changes, new)
-    plans = [*new.history, load_record(state_dir / STAGED) or {}]
-    needed = {name for plan in plans for name in plan.get("needs", ())}
+    plans = [*new.history, STAGED_RECORD.load(state_dir / STAGED)]
+    needed = {name for plan in plans if plan for name in plan.get("needs", ())}
     store.keep_only(
         needed.union(_blob(entry) for file in new.files.values() for entry in (file.original, file.applied))
     )

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import stat
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, Literal, NamedTuple, Optional, Sequence
 
 from ..base.errors import FleetError
 from ..base.files import sha256_file
@@ -16,7 +16,7 @@ UNCHECKED_BYTECODE = (1).to_bytes(4, "little")
 class Entry(NamedTuple):
     """A file, link or folder. None stands for nothing."""
 
-    kind: str
+    kind: Literal["file", "link", "folder"]
     value: str = ""
     """A file's sha256, or a link's target."""
     mode: int = 0
@@ -25,6 +25,8 @@ class Entry(NamedTuple):
 
 
 FOLDER = Entry("folder")
+StoredEntry = Optional[Sequence[Any]]
+"""An `Entry`'s fields in order, as JSON holds them."""
 
 
 def describe(path: Path) -> Entry | None:

@@ -2,7 +2,7 @@
 
 First the journal is written. Then each new file, and a hard link to each old one, is laid out under a spare name on the
 same file system. Only then do the renames start, and saving the state commits them. Until that moment recovery undoes
-the switch, which needs no free space; after it, recovery only sweeps up the spares.
+the switch, which needs no free space; after it, recovery only deletes the spare files.
 """
 
 from __future__ import annotations
@@ -13,17 +13,27 @@ import os
 import shutil
 import uuid
 from pathlib import Path
-from typing import Any, Iterator, NamedTuple, Sequence
+from typing import Iterator, NamedTuple, Sequence, Tuple, TypedDict
 
 from ..base.errors import FleetError
 from ..base.files import CHUNK, sync_directory
-from ..base.records import load_record, save_record
-from .entries import FOLDER, Entry, describe, is_bytecode_of, owner_of
+from ..base.records import RecordKind
+from .entries import FOLDER, Entry, StoredEntry, describe, is_bytecode_of, owner_of
 from .state import State, entry_from
 from .store import Store
 
 JOURNAL = "journal.json"
 _FOLDER_FLAGS = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
+_Row = Tuple[str, StoredEntry, StoredEntry, str]
+"""A path, what it holds before and after, and the folder for its spare files."""
+
+
+class Journal(TypedDict):
+    switch: str
+    changes: list[_Row]
+
+
+JOURNAL_RECORD = RecordKind("patch journal", Journal)
 
 
 class Change(NamedTuple):
@@ -53,14 +63,13 @@ def switch(state_dir: Path, store: Store, changes: Sequence[Change], state: Stat
     """Make the `changes` and save `state`, or do neither. The caller holds the lock."""
     state.switch = uuid.uuid4().hex
     changing = {change.path for change in changes}
-    rows = [
-        [str(path), before, after, str(next(folder for folder in path.parents if folder not in changing))]
+    rows: list[_Row] = [
+        (str(path), before, after, str(next(folder for folder in path.parents if folder not in changing)))
         for path, before, after in sorted(changes, key=lambda change: change.path)
     ]
-    journal = {"switch": state.switch, "changes": rows}
     forward, backward = _moves(state.switch, rows)
     try:
-        save_record(state_dir / JOURNAL, journal)
+        JOURNAL_RECORD.replace(state_dir / JOURNAL, {"switch": state.switch, "changes": rows})
         for move, undo in zip(forward, backward):
             with _naming(move.path):
                 _lay_out(move, store)
@@ -77,7 +86,7 @@ def switch(state_dir: Path, store: Store, changes: Sequence[Change], state: Stat
 
 def recover(state_dir: Path) -> str | None:
     """End an interrupted switch, and say whether it was "finished" or "undone". The caller holds the lock."""
-    journal = load_record(state_dir / JOURNAL)
+    journal = JOURNAL_RECORD.load(state_dir / JOURNAL)
     if journal is None:
         return None
     forward, backward = _moves(journal["switch"], journal["changes"])
@@ -96,7 +105,7 @@ def recover(state_dir: Path) -> str | None:
     return "finished" if committed else "undone"
 
 
-def _moves(name: str, rows: Sequence[Sequence[Any]]) -> tuple[list[_Move], list[_Move]]:
+def _moves(name: str, rows: Sequence[_Row]) -> tuple[list[_Move], list[_Move]]:
     forward, backward = [], []
     for number, (path, before, after, shelf) in enumerate(rows):
         spare = f"{shelf}/.inferfleet-{name}-{number}"

@@ -1,4 +1,4 @@
-"""First contact with an install that may have been patched by hand."""
+"""Finding the original files of an install that may have been patched by hand."""
 
 from __future__ import annotations
 
@@ -6,22 +6,22 @@ from pathlib import Path
 from typing import Iterable, Sequence
 
 from ..base.errors import FleetError
-from ..base.records import Json
 from .discovery import Install
 from .entries import Entry, owner_of
 from .manifest import compare, shipped_files
+from .shapes import Wheel
 from .state import Managed
 from .view import View
 
 MAX_NAMED = 100
 
 
-def wheel_for(install: Install, wheels: Sequence[Json]) -> Json | None:
+def wheel_for(install: Install, wheels: Sequence[Wheel]) -> Wheel | None:
     same = (wheel for wheel in wheels if install.package in wheel["packages"])
     return next((wheel for wheel in same if _plain(wheel["version"]) == _plain(install.version or "")), None)
 
 
-def take_from_wheel(install: Install, wheel: Json, view: View) -> dict[Path, str]:
+def take_from_wheel(install: Install, wheel: Wheel, view: View) -> dict[Path, str]:
     """Make the wheel's files the originals. Return the hash of each that differs from what was found."""
     shipped = shipped_files(view.store.path(wheel["record"], wheel["name"]), install.package, install.path)
     recorded = shipped_files(install.record, install.package, install.path)
@@ -65,7 +65,7 @@ def hand_patches(install: Install, ours: Iterable[Path]) -> str | None:
 
 
 def unlike_record(install: Install, view: View, before: dict[str, str] | None, scripted: bool) -> dict[str, str]:
-    """The originals that differ from RECORD. A step may have passed them by as patched already.
+    """The originals that differ from RECORD. A step may have skipped them as patched already.
 
     The whole install is read only once. After that it is the files in `before`, and the sources that are hashed for a
     script anyway.

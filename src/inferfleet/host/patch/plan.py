@@ -16,7 +16,7 @@ from .identity import identify, rebase
 from .journal import Change
 from .request import ENGINE, Request, touched
 from .scripts import Scripts
-from .state import InstallRecord, State
+from .state import InstallRecord, PlanRecord, State
 from .steps import Steps
 from .store import Needs, Store
 from .targets import Targets, find
@@ -36,7 +36,7 @@ class Plan:
 
     @property
     def digest(self) -> str:
-        return str(self.new.history[0]["plan"])
+        return self.new.history[0]["plan"]
 
     @property
     def serving_changed(self) -> bool:
@@ -90,7 +90,7 @@ def make_plan(state_dir: Path, request: Request, store: Store) -> Plan:
     _note_what_is_served(new, steps)
     applied = {str(path): file.applied for path, file in view.staged.items()}
     digest = sha256_json([request.digest, [known.identity for known in installs.values()], applied])
-    latest = {"plan": digest, "needs": sorted(request.blobs() | steps.scripts.used)}
+    latest: PlanRecord = {"plan": digest, "needs": sorted(request.blobs() | steps.scripts.used)}
     new.history = [latest, *(earlier for earlier in old.history if earlier["plan"] != digest)][:HISTORY_LENGTH]
     return Plan(steps, old, new, changes_to(view.desired()), notes + steps.notes)
 
@@ -114,7 +114,7 @@ def changes_to(desired: Mapping[Path, Entry | None]) -> list[Change]:
 
 
 def _parked(request: Request, targets: Targets, old: State) -> set[Path]:
-    """What is no business of this request: other releases, and what a command line leaves out of its scope."""
+    """The roots that this request must not touch: other releases, and what a command line leaves out of its scope."""
     roots = {*old.installs, *(file.root for file in old.files.values())}
     folders = request.other_releases()
     parked = {root for root in roots if any(is_under(root, folder) for folder in folders)}

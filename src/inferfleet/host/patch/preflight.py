@@ -1,4 +1,4 @@
-"""The refusals that need an interpreter. All of them look at the staged view."""
+"""The checks that need an interpreter. All of them look at the staged view."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from typing import Iterable
 
 from ..base import process
 from ..base.errors import Finding, FleetError
+from ..base.records import from_stored
 from ..sandbox import probes
 from ..sandbox.content import Changes
 from ..sandbox.scope import Service
@@ -57,10 +58,10 @@ def prove(plan: Plan) -> None:
 
 
 def declared_checks(request: Request, changes: Changes | None = None) -> list[Finding]:
-    declared = [checks.Check(**check) for bundle in request.bundles for check in bundle["checks"]]
+    declared = [from_stored(checks.Check, check) for bundle in request.bundles for check in bundle["checks"]]
     redirects = {step["module"]: step["to"] for _, step in request.steps if step["kind"] == "redirect"}
     declared += [checks.Check("redirect", module, to) for module, to in redirects.items()]
-    services = [Service(**service) for service in request.services] if declared else []
+    services = [from_stored(Service, service) for service in request.services] if declared else []
     return list(dict.fromkeys(found for service in services for found in checks.findings(declared, service, changes)))
 
 

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Sequence
+from typing import Literal, Sequence, TypedDict
 
 from ..base.errors import Finding
-from ..base.records import Json
+from ..base.results import Diff
 from .entries import Entry, unchecked_bytecode
 from .journal import Change
 from .store import Store
@@ -14,24 +14,27 @@ from .store import Store
 MAX_DIFF_BYTES = 1 << 20
 
 
-def summary(changes: Sequence[Change]) -> list[Json]:
+class ChangeSummary(TypedDict):
+    path: str
+    action: Literal["add", "update", "remove"]
+
+
+def summary(changes: Sequence[Change]) -> list[ChangeSummary]:
     return [
         {"path": str(change.path), "action": "remove" if not change.after else "update" if change.before else "add"}
         for change in changes
     ]
 
 
-def diffs(changes: Sequence[Change], store: Store) -> list[Json]:
+def diffs(changes: Sequence[Change], store: Store) -> list[Diff]:
     """Before and after, in the shape that Ansible's --diff takes. The changes must not have been made yet."""
-    found = []
+    found: list[Diff] = []
     for path, before, after in changes:
-        texts = [
-            _text(path if before and before.kind == "file" else None),
-            _text(store.path(after.value, path) if after and after.kind == "file" else None),
-        ]
-        if texts[0] == texts[1] or None in texts:
-            texts = [_properties(before), _properties(after)]
-        found.append({"before_header": str(path), "after_header": str(path), "before": texts[0], "after": texts[1]})
+        old = _text(path if before and before.kind == "file" else None)
+        new = _text(store.path(after.value, path) if after and after.kind == "file" else None)
+        if old == new or old is None or new is None:
+            old, new = _properties(before), _properties(after)
+        found.append({"before_header": str(path), "after_header": str(path), "before": old, "after": new})
     return found
 
 

@@ -6,23 +6,48 @@ import os
 import shutil
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Sequence
+from typing import TYPE_CHECKING, Sequence, TypedDict
 
 from ..base import layout
 from ..base.errors import InputError
 from ..base.files import sha256_json
 from ..base.python_paths import real
-from ..base.records import Json
+from ..base.records import from_stored
 from ..sandbox.content import is_under
-from ..sandbox.scope import Scope, Service
+from ..sandbox.scope import Scope, Service, StoredService
+from .shapes import Bundle, Step, Wheel
+
+if TYPE_CHECKING:
+    from .session import PatchResult
 
 ENGINE = "vllm"
 
 
+class PatchRequest(TypedDict, total=False):
+    """A `Request`, on its way to the host or in a release. Only `bundles` is always there."""
+
+    bundles: list[Bundle]
+    services: list[StoredService]
+    search: list[str]
+    exclude: list[str]
+    whole_host: bool
+    engine_root: str | None
+    vendor: str | None
+    models: list[str]
+    wheels: list[Wheel]
+    verdicts: dict[str, bool]
+
+
+class Where(TypedDict):
+    services: list[StoredService]
+    search: list[str]
+    whole_host: bool
+
+
 @dataclass(frozen=True)
 class Request:
-    bundles: list[Json]
-    services: list[Json] = field(default_factory=list)
+    bundles: list[Bundle]
+    services: list[StoredService] = field(default_factory=list)
     search: list[str] = field(default_factory=list)
     exclude: list[str] = field(default_factory=list)
     whole_host: bool = True
@@ -30,7 +55,7 @@ class Request:
     """This release's folder among the engines that inferfleet built. The others belong to other releases."""
     vendor: str | None = None
     models: list[str] = field(default_factory=list)
-    wheels: list[Json] = field(default_factory=list)
+    wheels: list[Wheel] = field(default_factory=list)
     verdicts: dict[str, bool] = field(default_factory=dict)
     """The controller's answers, by "<version> <range>"."""
 
@@ -39,7 +64,7 @@ class Request:
         return sha256_json({**vars(self), "verdicts": None})
 
     @property
-    def steps(self) -> list[tuple[Json, Json]]:
+    def steps(self) -> list[tuple[Bundle, Step]]:
         return [(bundle, step) for bundle in self.bundles for step in bundle["steps"]]
 
     def other_releases(self) -> list[Path]:
@@ -49,37 +74,39 @@ class Request:
         return [folder for folder in folders if not any(is_under(path, folder) for path in own)]
 
     def scope(self, state_dir: Path) -> Scope:
-        services = [Service(**service) for service in self.services]
+        services = [from_stored(Service, service) for service in self.services]
         if self.whole_host and not self.bundles:
-            # Nothing is to be patched, so there is no call for a search.
+            # Nothing is to be patched, so no search is needed.
             return Scope(services, whole_host=False)
         exclude = [*self.exclude, *map(str, [state_dir, *self.other_releases()])]
         return Scope(services, self.search, exclude, self.whole_host)
 
     def awaits_model(self) -> bool:
-        reads_model = any(step.get("sizes") == "model" for _, step in self.steps)
+        reads_model = any(step["kind"] == "head_sizes" and step["sizes"] == "model" for _, step in self.steps)
         return reads_model and not all(map(os.path.exists, self.models))
 
-    def outline(self) -> Json:
+    def outline(self) -> PatchResult:
         """The result of a dry run on a host that lacks what the steps work on."""
         planned = [step["label"] for _, step in self.steps]
-        shown = {"diff": {"prepared": "".join(f"planned: {label}\n" for label in planned)}} if planned else {}
+        text = "".join(f"planned: {label}\n" for label in planned)
+        shown: PatchResult = {"diff": {"prepared": text}} if planned else {}
         return {"changed": bool(planned), "serving_changed": bool(planned), "planned": planned, "notes": [], **shown}
 
     def blobs(self) -> set[str]:
-        holders = [*self.bundles, *(step for _, step in self.steps)]
-        return {
-            *(file["blob"] for holder in holders for file in holder.get("files", {}).values()),
-            *(holder["blob"] for holder in holders if "blob" in holder),
-            *(wheel["record"] for wheel in self.wheels),
-        }
+        blobs = {file["blob"] for bundle in self.bundles for file in bundle["files"].values()}
+        for _, step in self.steps:
+            if step["kind"] == "copy" or step["kind"] == "library":
+                blobs.update(file["blob"] for file in step["files"].values())
+            elif step["kind"] == "diff":
+                blobs.add(step["blob"])
+        return blobs.union(wheel["record"] for wheel in self.wheels)
 
     def packages(self) -> set[str]:
         """Every package that has to be found."""
         return {ENGINE}.union(*(touched(bundle) | set(requirements(bundle)) for bundle in self.bundles))
 
 
-def callers_scope(python: str | None, search: Sequence[str]) -> Json:
+def callers_scope(python: str | None, search: Sequence[str]) -> Where:
     """The part of a request that says where to look, for a command typed on the machine itself."""
     found = shutil.which(python) if python else None
     if python and not found:
@@ -87,7 +114,9 @@ def callers_scope(python: str | None, search: Sequence[str]) -> Json:
     for folder in search:
         if not os.path.isdir(folder):
             raise InputError(f"--search: {folder} is not a folder.")
-    services = [vars(Service(os.path.abspath(found), dict(os.environ), os.getcwd()))] if found else []
+    services: list[StoredService] = []
+    if found:
+        services.append({"python": os.path.abspath(found), "env": dict(os.environ), "cwd": os.getcwd(), "user": None})
     return {"services": services, "search": list(map(os.path.abspath, search)), "whole_host": not services}
 
 
@@ -96,27 +125,29 @@ def package_of(target: str) -> str | None:
     return None if target.startswith("/") or "/" not in target else target.partition("/")[0]
 
 
-def targets_of(step: Json) -> list[str]:
-    if "target" in step:
+def targets_of(step: Step) -> list[str]:
+    if step["kind"] == "replace" or step["kind"] == "remove":
         return [step["target"]]
     if step["kind"] == "copy" and step["from_package"]:
         return [step["to"]]
-    return list(step.get("files", ()))
+    return list(step["files"]) if step["kind"] == "copy" or step["kind"] == "library" else []
 
 
-def packages_of(step: Json) -> list[str]:
+def packages_of(step: Step) -> list[str]:
     if step["kind"] == "head_sizes":
         return [ENGINE]
     if step["kind"] == "redirect":
         return [step["module"].partition(".")[0]]
-    return list(step.get("packages") or sorted({package_of(target) or ENGINE for target in targets_of(step)}))
+    if step["kind"] == "diff" or step["kind"] == "script":
+        return list(step["packages"])
+    return sorted({package_of(target) or ENGINE for target in targets_of(step)})
 
 
-def touched(bundle: Json) -> set[str]:
+def touched(bundle: Bundle) -> set[str]:
     return {package for step in bundle["steps"] for package in packages_of(step)}
 
 
-def addable(bundle: Json) -> set[str]:
+def addable(bundle: Bundle) -> set[str]:
     """The packages that the bundle may add where they are not installed."""
     packages = set()
     for step in bundle["steps"]:
@@ -127,9 +158,9 @@ def addable(bundle: Json) -> set[str]:
     return packages - {ENGINE}
 
 
-def requirements(bundle: Json) -> dict[str, str]:
+def requirements(bundle: Bundle) -> dict[str, str]:
     """The range of each package that must be installed. The empty range takes any version."""
-    ranges = {step["from_package"]: "" for step in bundle["steps"] if step.get("from_package")}
+    ranges = {str(package): "" for step in bundle["steps"] if (package := step.get("from_package"))}
     if bundle["requires"]["build"]:
         ranges[ENGINE] = ""
     return {**ranges, **bundle["requires"]["packages"]}

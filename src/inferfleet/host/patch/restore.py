@@ -6,22 +6,22 @@ from pathlib import Path
 from typing import Collection, Sequence
 
 from ..base.errors import Finding, FleetError
-from ..base.records import Json
 from . import report, watch
 from .commit import STAGED, commit
 from .identity import rebase
 from .plan import changes_to
-from .session import result_of, session
-from .state import State
+from .session import PatchResult, result_of, session
+from .state import State, refuse_unknown_keys
 from .store import Store
 
 
-def revert(state_dir: Path) -> Json:
+def revert(state_dir: Path) -> PatchResult:
     """Restore the originals in every install that `state_dir` knows."""
     if not state_dir.exists():
         return result_of([], [])
     with session(state_dir, None) as (store, recovered):
         old = rebase(State.load(state_dir), store)
+        refuse_unknown_keys(state_dir)
         changes = changes_to({path: file.original for path, file in old.files.items()})
         (state_dir / STAGED).unlink(missing_ok=True)
         return result_of(changes, recovered + commit(state_dir, store, changes, old, State()))

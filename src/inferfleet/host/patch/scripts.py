@@ -8,12 +8,13 @@ from typing import Iterator, Mapping, Sequence
 
 from ..base.errors import FleetError
 from ..base.files import sha256_json
-from ..base.records import Json
 from ..sandbox.content import File, is_under
 from .discovery import Install
 from .entries import Entry
 from .script_effect import run_script
+from .shapes import Bundle, Content, ScriptStep
 from .state import entry_from
+from .store import StoredEffect
 from .targets import Place, Targets
 from .view import View
 
@@ -26,7 +27,7 @@ class Scripts:
         self.used: set[str] = set()
         """The cached effects, and their blobs."""
 
-    def run(self, bundle: Json, step: Json, places: Sequence[Place], folders: Sequence[Place]) -> Iterator[str]:
+    def run(self, bundle: Bundle, step: ScriptStep, places: Sequence[Place], folders: Sequence[Place]) -> Iterator[str]:
         """Stage the script's effect on each place. A place that several runs share takes that of the first."""
         pending = {place.root for place in (*places, *folders)}
         edits = []
@@ -57,8 +58,8 @@ class Scripts:
         return place.install.site / package if place.install.site / package in roots else roots[0]
 
     def _effect(
-        self, bundle: Json, step: Json, install: Install, in_hand: dict[str, Path], folders: list[Path]
-    ) -> Json:
+        self, bundle: Bundle, step: ScriptStep, install: Install, in_hand: dict[str, Path], folders: list[Path]
+    ) -> StoredEffect:
         store, service = self.view.store, self.targets.service_for(install)
         script, sources = self._sources(bundle, step, install)
         staged = {str(path): file.applied for path, file in self.view.staged.items()}
@@ -83,8 +84,9 @@ class Scripts:
                 )
             except FleetError as error:
                 raise FleetError(f"on {install.path}: {error}") from error
-            changes = {str(path): [self.view.entry(path), self._entry(file)] for path, file in outcome.changes.items()}
-            effect = {"changes": changes, "output": outcome.output[-2000:]}
+            effect = {"changes": {}, "output": outcome.output[-2000:]}
+            for path, file in outcome.changes.items():
+                effect["changes"][str(path)] = (self.view.entry(path), self._entry(file))
             store.add_effect(key, effect)
         self.used.update([key, *_blobs(effect), *(file["blob"] for file in sources.values())])
         return effect
@@ -95,18 +97,18 @@ class Scripts:
         hashes = {str(path): entry.value for path in sources if (entry := self.view.entry(path))}
         return [self.identities.get(root), hashes]
 
-    def _holds(self, effect: Json) -> bool:
+    def _holds(self, effect: StoredEffect) -> bool:
         """A file that we do not manage may have been edited since the run."""
         unchanged = (self.view.entry(Path(path)) == entry_from(old) for path, (old, _) in effect["changes"].items())
         return all(unchanged) and all(map(self.view.store.has, _blobs(effect)))
 
-    def _sources(self, bundle: Json, step: Json, install: Install) -> tuple[str, Json]:
+    def _sources(self, bundle: Bundle, step: ScriptStep, install: Install) -> tuple[str, dict[str, Content]]:
         if not step["from_package"]:
             return step["script"], bundle["files"]
         provider = self.targets.companion(install, step["from_package"])
         assert provider, "an install without it is not selected"
         script = provider.path / step["script"]
-        sources = {
+        sources: dict[str, Content] = {
             str(path.relative_to(provider.path)): {
                 "blob": self.view.store.add(file.data),
                 "executable": bool(file.mode & 0o100),
@@ -126,6 +128,6 @@ class Scripts:
         return Entry("file", self.view.store.add(file.data), file.mode)
 
 
-def _blobs(effect: Json) -> list[str]:
+def _blobs(effect: StoredEffect) -> list[str]:
     entries = (entry_from(after) for _, after in effect["changes"].values())
     return [entry.value for entry in entries if entry and entry.kind == "file"]

@@ -5,15 +5,42 @@ from __future__ import annotations
 import contextlib
 import tempfile
 from pathlib import Path
-from typing import Iterator, Sequence
+from typing import Iterator, Sequence, TypedDict
 
+from ..base.errors import FindingFields
 from ..base.files import make_directory
-from ..base.records import Json, locked
+from ..base.records import locked
+from ..base.results import Result
 from . import journal, report
 from .journal import Change
-from .store import Store
+from .request import PatchRequest
+from .store import Store, Wanted
 
 UNFINISHED = "a switch was interrupted; a real run ends it first, and only then can it be told what would change"
+
+
+class FoundInstall(TypedDict):
+    package: str
+    path: str
+    version: str | None
+    served: bool
+    patched: bool
+
+
+class PatchResult(Result, total=False):
+    """Either `needs` alone, or what the operation has to report."""
+
+    needs: Wanted
+    changes: list[report.ChangeSummary]
+    notes: list[str]
+    installs: list[FoundInstall]
+    findings: list[FindingFields]
+    serving_changed: bool
+    planned: list[str]
+    request: PatchRequest
+    """The controller adds it, with its verdicts."""
+    check: bool
+    """The command line adds it."""
 
 
 @contextlib.contextmanager
@@ -32,5 +59,5 @@ def session(state_dir: Path, upload: Path | None, check: bool = False) -> Iterat
         yield store, [f"an interrupted switch was {outcome}"] if outcome else []
 
 
-def result_of(changes: Sequence[Change], notes: list[str]) -> Json:
+def result_of(changes: Sequence[Change], notes: list[str]) -> PatchResult:
     return {"changed": bool(changes), "changes": report.summary(changes), "notes": notes}

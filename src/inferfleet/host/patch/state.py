@@ -5,11 +5,12 @@ from __future__ import annotations
 import dataclasses
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple, Sequence
+from typing import NamedTuple, TypedDict, cast
 
 from ..base.errors import FleetError
-from ..base.records import Json, load_record, save_record
-from .entries import Entry
+from ..base.records import RecordKind, from_stored
+from ..sandbox.scope import StoredService
+from .entries import Entry, StoredEntry
 
 
 class Managed(NamedTuple):
@@ -35,6 +36,38 @@ class InstallRecord:
     """The originals that differ from RECORD, as `originals.fingerprint` gives them. None until it is patched."""
 
 
+class ServicePackages(TypedDict):
+    """A service, and where it must find each package."""
+
+    service: StoredService
+    packages: dict[str, str]
+
+
+class PlanRecord(TypedDict):
+    """A plan's hash, and the blobs and script effects that it needs from the store."""
+
+    plan: str
+    needs: list[str]
+
+
+class StoredState(TypedDict, total=False):
+    """A `State`, in state.json. A missing key takes the default that it has there."""
+
+    switch: str
+    request: str
+    installs: dict[str, dict[str, object]]
+    files: dict[str, tuple[str, StoredEntry, StoredEntry]]
+    services: list[ServicePackages]
+    served: list[str]
+    parked: list[str]
+    libraries: dict[str, bool]
+    history: list[PlanRecord]
+
+
+STATE_RECORD = RecordKind("patch state", StoredState, tables={"installs": InstallRecord})
+STAGED_RECORD = RecordKind("staged plan", PlanRecord, defaults={"plan": "", "needs": []})
+
+
 @dataclass
 class State:
     switch: str = ""
@@ -43,16 +76,15 @@ class State:
     """The hash of the request that was applied."""
     installs: dict[Path, InstallRecord] = field(default_factory=dict)
     files: dict[Path, Managed] = field(default_factory=dict)
-    services: list[Json] = field(default_factory=list)
-    """Each service, and where it must find each package."""
+    services: list[ServicePackages] = field(default_factory=list)
     served: list[str] = field(default_factory=list)
     """The roots that services load files from."""
     parked: list[str] = field(default_factory=list)
     """The roots of other releases, or outside a command's scope. They are neither checked nor changed."""
     libraries: dict[str, bool] = field(default_factory=dict)
     """The served libraries, and whether each is required."""
-    history: list[Json] = field(default_factory=list)
-    """The latest plans, newest first, with what each needs from the store."""
+    history: list[PlanRecord] = field(default_factory=list)
+    """The latest plans, newest first."""
     saved_ns: int = field(default=0, compare=False)
     """When it was saved, by the file system's clock."""
 
@@ -69,25 +101,37 @@ class State:
 
     @classmethod
     def _read(cls, source: Path) -> State:
-        record = load_record(source) or {}
-        installs = {Path(root): InstallRecord(**known) for root, known in record.pop("installs", {}).items()}
+        record = STATE_RECORD.load(source) or {}
+        installs = {Path(root): from_stored(InstallRecord, known) for root, known in record.get("installs", {}).items()}
         files = {
             Path(path): Managed(Path(root), entry_from(original), entry_from(applied))
-            for path, (root, original, applied) in record.pop("files", {}).items()
+            for path, (root, original, applied) in record.get("files", {}).items()
         }
-        record["saved_ns"] = source.stat().st_mtime_ns if record else 0
-        return cls(installs=installs, files=files, **record)
+        saved_ns = source.stat().st_mtime_ns if record else 0
+        return from_stored(cls, {**record, "installs": installs, "files": files, "saved_ns": saved_ns})
 
     def save(self, state_dir: Path) -> None:
         installs = {str(root): dataclasses.asdict(known) for root, known in self.installs.items()}
-        files = {str(path): [str(file.root), file.original, file.applied] for path, file in self.files.items()}
+        files = {str(path): (str(file.root), file.original, file.applied) for path, file in self.files.items()}
         record = {**vars(self), "installs": installs, "files": files}
         del record["saved_ns"]
-        save_record(state_dir / "state.json", record)
+        STATE_RECORD.save(state_dir / "state.json", cast(StoredState, record))
 
     def active_files(self) -> dict[Path, Managed]:
         return {path: file for path, file in self.files.items() if str(file.root) not in self.parked}
 
 
-def entry_from(fields: Sequence[Any] | None) -> Entry | None:
+def refuse_unknown_keys(state_dir: Path) -> None:
+    """Before the state is emptied: what a later inferfleet has recorded there, only that one can undo."""
+    path = state_dir / "state.json"
+    record = STATE_RECORD.load(path) or {}
+    in_installs = {key for known in record.get("installs", {}).values() for key in known}
+    if unknown := (set(record) - set(StoredState.__annotations__)) | (in_installs - set(InstallRecord.__annotations__)):
+        raise FleetError(
+            f"{path} has keys that this inferfleet cannot revert: {', '.join(sorted(unknown))}. "
+            "Use the inferfleet that wrote it, or restore it from a backup."
+        )
+
+
+def entry_from(fields: StoredEntry) -> Entry | None:
     return Entry(*fields) if fields else None

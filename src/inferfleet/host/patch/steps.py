@@ -5,18 +5,23 @@ from __future__ import annotations
 import codecs
 import re
 from pathlib import Path
-from typing import Callable, Iterator, Mapping
+from typing import Callable, Iterator, Mapping, TypedDict
 
 from ..base.errors import FleetError, InputError
-from ..base.records import Json
 from ..model.config import head_size
 from ..sandbox.content import File
-from . import diff, head_sizes, redirect
+from . import diff, head_sizes, redirect, shapes
 from .entries import FOLDER, Entry
 from .request import ENGINE, packages_of
 from .scripts import Scripts
+from .shapes import Bundle
 from .targets import Place, Targets
 from .view import View
+
+
+class StagedLibrary(TypedDict):
+    module: str | None
+    required: bool
 
 
 class Steps:
@@ -26,15 +31,15 @@ class Steps:
         self.scripts = scripts
         self.notes: list[str] = []
         self.places: dict[Path, Place] = {}
-        self.libraries: dict[Path, Json] = {}
+        self.libraries: dict[Path, StagedLibrary] = {}
 
-    def run(self, bundle: Json, step: Json) -> None:
+    def run(self, bundle: Bundle, step: shapes.Step) -> None:
         try:
             self.notes += [f"{step['label']}: {note}" for note in getattr(self, f"_{step['kind']}")(bundle, step) or ()]
         except FleetError as error:
             raise type(error)(f"{step['label']}: {error}") from error
 
-    def _copy(self, bundle: Json, step: Json) -> None:
+    def _copy(self, bundle: Bundle, step: shapes.CopyStep) -> None:
         for target, file in step["files"].items():
             for place, path in self._destinations(bundle, target):
                 self.view.write(place.root, path, file["blob"], executable=file["executable"])
@@ -42,8 +47,8 @@ class Steps:
             for place, path in self._destinations(bundle, step["to"]):
                 self._copy_installed(step, place, path)
 
-    def _copy_installed(self, step: Json, place: Place, path: Path) -> None:
-        provider = self.targets.companion(place.install, step["from_package"])
+    def _copy_installed(self, step: shapes.CopyStep, place: Place, path: Path) -> None:
+        provider = step["from_package"] and self.targets.companion(place.install, step["from_package"])
         assert provider, "an install without it is not selected"
         source = provider.path / step["source"]
         if self.view.entry(source) == FOLDER:
@@ -54,7 +59,7 @@ class Steps:
             file = self._existing(inner)
             self.view.write(place.root, target, self.view.store.add(file.data), executable=bool(file.mode & 0o100))
 
-    def _library(self, bundle: Json, step: Json) -> Iterator[str]:
+    def _library(self, bundle: Bundle, step: shapes.LibraryStep) -> Iterator[str]:
         for target, library in step["files"].items():
             parts = [*Path(target).parent.parts, Path(target).name.partition(".")[0]]
             module = None if target.startswith("/") else ".".join(parts)
@@ -64,16 +69,16 @@ class Steps:
         if step["unlisted"]:
             yield f"SHA256SUMS does not list {', '.join(step['unlisted'])}"
 
-    def _replace(self, bundle: Json, step: Json) -> None:
+    def _replace(self, bundle: Bundle, step: shapes.ReplaceStep) -> None:
         for place, path in self._destinations(bundle, step["target"]):
             content = _replaced(self._existing(path).read(), step["old"], step["new"], path)
             self.view.write(place.root, path, self.view.store.add(content))
 
-    def _remove(self, bundle: Json, step: Json) -> None:
+    def _remove(self, bundle: Bundle, step: shapes.RemoveStep) -> None:
         for place, path in self._destinations(bundle, step["target"]):
             self.view.put(place.root, path, None)
 
-    def _diff(self, bundle: Json, step: Json) -> Iterator[str]:
+    def _diff(self, bundle: Bundle, step: shapes.DiffStep) -> Iterator[str]:
         content = self.view.store.path(step["blob"], "the diff").read_bytes()
         results = []
         for package in step["packages"]:
@@ -91,12 +96,12 @@ class Steps:
         if left_out:
             yield f"left out, as part of no package: {', '.join(left_out)}"
 
-    def _script(self, bundle: Json, step: Json) -> Iterator[str]:
+    def _script(self, bundle: Bundle, step: shapes.ScriptStep) -> Iterator[str]:
         places = [place for package in step["packages"] for place in self._places(package)]
         folders = [place for folder in bundle["folders"] for place, _ in self._destinations(bundle, folder)]
         return self.scripts.run(bundle, step, places, folders)
 
-    def _head_sizes(self, bundle: Json, step: Json) -> Iterator[str]:
+    def _head_sizes(self, bundle: Bundle, step: shapes.HeadSizesStep) -> Iterator[str]:
         sizes = step["sizes"]
         if sizes == "model":
             if not self.targets.request.models:
@@ -114,7 +119,7 @@ class Steps:
             self._stage(place, edits.files)
             yield f"{place.root}: {edits.note}"
 
-    def _redirect(self, bundle: Json, step: Json) -> None:
+    def _redirect(self, bundle: Bundle, step: shapes.RedirectStep) -> None:
         for place in self._places(packages_of(step)[0]):
 
             def read(target: str, place: Place = place) -> bytes | None:
@@ -128,7 +133,7 @@ class Steps:
         self.places.update({place.root: place for place in places})
         return places
 
-    def _destinations(self, bundle: Json, target: str) -> list[tuple[Place, Path]]:
+    def _destinations(self, bundle: Bundle, target: str) -> list[tuple[Place, Path]]:
         destinations = self.targets.destinations(bundle, target)
         self.places.update({place.root: place for place, _ in destinations})
         return destinations

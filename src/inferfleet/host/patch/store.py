@@ -8,11 +8,26 @@ import os
 import tempfile
 import zipfile
 from pathlib import Path
-from typing import IO, Collection, Sequence
+from typing import IO, Collection, Sequence, TypedDict
 
 from ..base.errors import FleetError
 from ..base.files import CHUNK, make_directory, sha256_file, sync_directory
-from ..base.records import Json, load_record, save_record
+from ..base.records import RecordKind
+from .entries import StoredEntry
+
+
+class StoredEffect(TypedDict):
+    changes: dict[str, tuple[StoredEntry, StoredEntry]]
+    """Each path, before and after the script."""
+    output: str
+
+
+EFFECT_RECORD = RecordKind("script effect", StoredEffect, defaults={"output": ""})
+
+
+class Wanted(TypedDict):
+    blobs: list[str]
+    verdicts: list[tuple[str, str]]
 
 
 class Needs(Exception):
@@ -20,7 +35,7 @@ class Needs(Exception):
 
     def __init__(self, blobs: Collection[str], verdicts: Sequence[tuple[str, str]] = ()) -> None:
         super().__init__()
-        self.wanted = {"blobs": sorted(blobs), "verdicts": sorted(set(verdicts))}
+        self.wanted: Wanted = {"blobs": sorted(blobs), "verdicts": sorted(set(verdicts))}
 
 
 class Store:
@@ -59,11 +74,11 @@ class Store:
         except zipfile.BadZipFile as error:
             raise FleetError(f"the blobs were damaged on their way to the host ({error}). Run again.") from error
 
-    def effect(self, key: str) -> Json | None:
-        return next(filter(None, (load_record(folder / "effects" / key) for folder in self._folders)), None)
+    def effect(self, key: str) -> StoredEffect | None:
+        return next(filter(None, (EFFECT_RECORD.load(folder / "effects" / key) for folder in self._folders)), None)
 
-    def add_effect(self, key: str, effect: Json) -> None:
-        save_record(self._writable / "effects" / key, effect)
+    def add_effect(self, key: str, effect: StoredEffect) -> None:
+        EFFECT_RECORD.replace(self._writable / "effects" / key, effect)
 
     def keep_only(self, names: Collection[str]) -> None:
         for path in [*self._writable.glob("blobs/*"), *self._writable.glob("effects/*")]:

@@ -8,13 +8,14 @@ from pathlib import Path
 from typing import Iterator, NamedTuple
 
 from ..base.errors import FleetError
-from ..base.records import Json
+from ..base.records import from_stored
 from ..sandbox.content import is_under
 from ..sandbox.scope import Scope, Service
 from . import discovery, resolution
 from .discovery import Install
 from .identity import version_of
-from .request import ENGINE, Request, addable, package_of, requirements, touched
+from .request import ENGINE, Request, Where, addable, package_of, requirements, touched
+from .shapes import Bundle
 from .state import State
 from .store import Store
 
@@ -46,16 +47,16 @@ def find(request: Request, scope: Scope, state: State, store: Store) -> list[Ins
     return found
 
 
-def with_stand_in(where: Json) -> Json:
+def with_stand_in(where: Where) -> Where:
     """A command line's scope, in which an interpreter without a vllm loads the first one that the search finds."""
     for folder in where["search"] if where["services"] else ():
-        service = Service(**where["services"][0])
+        service = from_stored(Service, where["services"][0])
         # Whatever it finds, a shadow too, must be judged as it is.
         if resolution.describe(service, [ENGINE]).origins[ENGINE]:
             break
         if installs := discovery.find_installs([ENGINE], Scope([service], [folder], whole_host=False)):
             env = {**service.env, "PYTHONPATH": discovery.path_led_by(installs[0], service.env)}
-            return {**where, "services": [{**vars(service), "env": env}]}
+            return {**where, "services": [{**where["services"][0], "env": env}]}
     return where
 
 
@@ -127,7 +128,7 @@ class Targets:
             ]
         return places
 
-    def destinations(self, bundle: Json, target: str) -> list[tuple[Place, Path]]:
+    def destinations(self, bundle: Bundle, target: str) -> list[tuple[Place, Path]]:
         """Each path that `target` stands for."""
         if package := package_of(target):
             return [(place, place.root / target.partition("/")[2]) for place in self.places(package)]
@@ -137,7 +138,7 @@ class Targets:
         declared = next(Path(folder) for folder in bundle["folders"] if is_under(Path(target), Path(folder)))
         return [(Place(declared.resolve(), engines[0]), declared.resolve() / Path(target).relative_to(declared))]
 
-    def _demand(self, bundle: Json, packages: set[str]) -> None:
+    def _demand(self, bundle: Bundle, packages: set[str]) -> None:
         fix = "Check the spelling and the excluded paths. A new package needs its own __init__.py in the bundle."
         for package in sorted(packages):
             for index, service in enumerate(self.scope.services):
@@ -152,7 +153,7 @@ class Targets:
             if not self.of(package):
                 raise FleetError(f"{bundle['name']} changes {package}, but no install of it was found. {fix}")
 
-    def _objections(self, bundle: Json, install: Install) -> Iterator[str]:
+    def _objections(self, bundle: Bundle, install: Install) -> Iterator[str]:
         name, build = bundle["name"], bundle["requires"]["build"]
         for package, spec in requirements(bundle).items():
             other = self.companion(install, package)

@@ -1,4 +1,4 @@
-"""Quick looks at a host, by its own record. They import no package and write nothing."""
+"""Quick checks of a host against its patch state. They import no package and write nothing."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Collection
 
 from ..base.errors import Finding
-from ..base.records import Json
+from ..base.records import from_stored
 from ..sandbox.scope import Service
 from . import journal, report, resolution, targets
 from .discovery import Install
@@ -15,17 +15,17 @@ from .entries import describe
 from .identity import replaced_roots
 from .originals import fingerprint
 from .plan import changes_to
-from .request import Request
+from .request import PatchRequest, Request
 from .state import State
 from .store import Store
 from .view import View
 
 
-def findings(state_dir: Path, request: Json) -> list[Finding]:
+def findings(state_dir: Path, request: PatchRequest) -> list[Finding]:
     """Each way in which the host is no longer as the switch for `request` left it."""
     if found := unfinished(state_dir):
         return found
-    asked, state, store = Request(**request), State.load(state_dir), Store(state_dir)
+    asked, state, store = from_stored(Request, request), State.load(state_dir), Store(state_dir)
     if state.request != asked.digest:
         found.append(Finding("request", str(state_dir), "the bundles applied here are not the ones of this release"))
     installs = targets.find(asked, asked.scope(state_dir), state, store)
@@ -82,5 +82,5 @@ def shadows(state: State, view: View | None = None) -> list[Finding]:
         roots = {name: Path(root) for name, root in entry["packages"].items()}
         # The interpreter cannot find a package that has yet to be added.
         expected = {name: root for name, root in roots.items() if not view or root in state.installs}
-        found += resolution.findings(Service(**entry["service"]), expected, files, is_file)
+        found += resolution.findings(from_stored(Service, entry["service"]), expected, files, is_file)
     return list(dict.fromkeys(found))
