@@ -68,7 +68,7 @@ class Settings(RoleSettings):
         if self.installer:
             installers["driver"] = self.installer.compile(context, "driver_installer")
         plain = cast(DriverSection, self.model_dump(mode="json", exclude={"installer", "extra_installers"}))
-        return {**plain, "installers": {**installers}}
+        return {**plain, "installers": installers}
 
     def _check(self) -> None:
         components = {name for vendor in VENDORS.values() for name in vendor.installers}

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import Literal, TypedDict
 
+from ..base.artifacts import FileFields
 from ..base.results import Result
 from ..vendors.base import CardFields, Versions
 from ..vendors.detection import AcceleratorSection
-from ..vendors.job import Installer
 
 Step = Literal["plan", "prepare", "install", "reload", "runtime"]
 
@@ -15,7 +15,7 @@ Step = Literal["plan", "prepare", "install", "reload", "runtime"]
 class DriverSection(TypedDict):
     version: str | None
     toolkit_version: str | None
-    installers: dict[str, Installer]
+    installers: dict[str, FileFields]
     installer_flags: dict[str, list[str]]
     flavor: str | None
     repository: str | None
@@ -67,7 +67,7 @@ class DriverPlan(TypedDict):
     preparing: bool
     installing: bool
     reasons: list[str]
-    installers: list[Installer]
+    installers: list[FileFields]
     repository_keys: list[RepositoryKey]
     initramfs_command: list[str]
 

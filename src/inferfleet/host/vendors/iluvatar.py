@@ -50,7 +50,7 @@ def versions(job: Job, tool: Tool) -> Versions:
 
 def recipe(job: Job) -> Recipe:
     flags: tuple[str, ...] = ("--silent", "--driver", "--toolkit")
-    if job.installers.get("driver", {}).get("name", "").startswith("corex-driver-"):
+    if "driver" in job.installers and job.installers["driver"]["name"].startswith("corex-driver-"):
         flags = ()
     elif "toolkit" in job.installers:
         flags = ("--silent", "--driver")

@@ -6,8 +6,8 @@ import os
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TypedDict
 
+from ..base.artifacts import FileFields
 from .pci import Device
 
 OS_RELEASE = Path("/etc/os-release")
@@ -30,12 +30,6 @@ class System:
         return self.version.partition(".")[0]
 
 
-class Installer(TypedDict):
-    name: str
-    sha256: str
-    src: str
-
-
 @dataclass(frozen=True)
 class Job:
     system: System
@@ -46,7 +40,7 @@ class Job:
     toolkit_version: str | None = None
     flavor: str | None = None
     repository: str | None = None
-    installers: dict[str, Installer] = field(default_factory=dict)
+    installers: dict[str, FileFields] = field(default_factory=dict)
 
 
 def this_system() -> System:
