@@ -11,6 +11,7 @@ from inferfleet.host.patch.session import PatchResult
 OPTIONS = {
     "request": {"type": "dict", "required": True},
     "local": {"type": "dict", "default": NO_SOURCES},
+    "engine": {"type": "dict", "default": {}},
     "engine_present": {"type": "bool", "default": True},
 }
 
@@ -21,4 +22,5 @@ class ActionModule(FleetAction):
         request, local, dry = arguments["request"], arguments["local"], self._task.check_mode
         if not arguments["engine_present"]:
             return {**from_stored(Request, request).outline(), "request": request}
-        return call_with_blobs(self, task_vars, request, local, lambda request: {"request": request}, dry)
+        engine = arguments["engine"]
+        return call_with_blobs(self, task_vars, request, local, lambda sent: {"request": sent, "engine": engine}, dry)

@@ -154,8 +154,8 @@ def _request(
     compiled, blobs = compile_all(bundles, wheels)
     if not vendor and any(bundle["requires"]["vendor"] for bundle in compiled["bundles"]):
         vendor = detect(None, [])[0].name
-    where = with_stand_in(callers_scope(python, search))
-    return {**compiled, **where, "vendor": vendor, "models": list(models)}, blobs
+    rest: PatchRequest = {"vendor": vendor, "models": list(models)}
+    return {**compiled, **with_stand_in(callers_scope(python, search)), **rest}, blobs
 
 
 def _in_words(result: PatchResult) -> Iterator[str]:

@@ -70,9 +70,9 @@ class _Compiler:
 
     def _copy(self, step: schema.Copy, label: str) -> shapes.CopyStep:
         target = self._target(step.to)
-        copy: shapes.CopyStep = {"kind": "copy", "label": label, "from_package": step.from_package, "files": {}}
-        if step.from_package:
-            return {**copy, "source": _inside(step.source), "to": target}
+        if package := step.from_package:
+            name = _inside(step.source)
+            return {"kind": "copy", "label": label, "from_package": package, "source": name, "to": target, "files": {}}
         source = self._source(step.source)
         if source.is_dir():
             sources = {f"{target.rstrip('/')}/{name}": source / name for name in _walk(source)}
@@ -83,7 +83,8 @@ class _Compiler:
         for name, path in sources.items():
             if is_library(name):
                 describe_library(path, path.name)
-        return {**copy, "files": {name: self._content(path) for name, path in sources.items()}}
+        files = {name: self._content(path) for name, path in sources.items()}
+        return {"kind": "copy", "label": label, "from_package": None, "files": files}
 
     def _library(self, step: schema.Library, label: str) -> shapes.LibraryStep:
         source, target = self._source(step.library), self._target(step.to).rstrip("/")

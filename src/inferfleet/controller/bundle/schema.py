@@ -118,7 +118,7 @@ class Platform(Part):
 class Requires(Part):
     first_fields = "packages build vendor"
 
-    packages: dict[Package, Annotated[str, AfterValidator(_specifier)]] = {}
+    packages: dict[Package, Annotated[str, AfterValidator(_specifier)]] = Field(default={})
     build: Text | None = None
     vendor: Text | None = None
 
@@ -126,9 +126,9 @@ class Requires(Part):
 class Manifest(Part):
     description: str = ""
     requires: Requires = Requires()
-    folders: list[Annotated[str, AfterValidator(_folder)]] = []
+    folders: list[Annotated[str, AfterValidator(_folder)]] = Field(default=[])
     steps: list[dict[str, Any]]
-    checks: list[dict[str, Any]] = []
+    checks: list[dict[str, Any]] = Field(default=[])
 
 
 STEPS: dict[str, type[Part]] = {

@@ -36,7 +36,7 @@ def _asking(operation: Operation) -> Operation:
 def stage(
     state_dir: Path, request: PatchRequest, upload: Path | None, *, check: bool = False, diff: bool = False
 ) -> PatchResult:
-    """Store the blobs, and run every check that could refuse the request. No install changes, but to end an interrupted switch."""
+    """Store the blobs, and run every check. No install changes, but to end an interrupted switch."""
     asked = from_stored(Request, request)
     with session(state_dir, upload, check) as (store, recovered):
         if check and journal.is_unfinished(state_dir):
