@@ -6,11 +6,16 @@ from inferfleet.controller.base.action import FleetAction
 from inferfleet.controller.supply import artifacts
 from inferfleet.controller.supply.delivery import Transfer
 from inferfleet.host.base.records import Json
+from inferfleet.host.base.results import Result
+
+
+class ArtifactResult(Result):
+    path: str
 
 
 class ActionModule(FleetAction):
-    def work(self, task_vars: Json) -> Json:
+    def work(self, task_vars: Json) -> ArtifactResult:
         _, arguments = self.validate_argument_spec({"artifact": {"type": "dict", "required": True}})
         changed, (path,) = artifacts.deliver(Transfer.of(self, task_vars), [arguments["artifact"]])
-        result = {"changed": changed, "path": path}
+        result: ArtifactResult = {"changed": changed, "path": path}
         return {**result, "diff": {"prepared": f"send {path}"}} if changed else result

@@ -4,21 +4,31 @@ from __future__ import annotations
 
 import time
 from pathlib import Path
+from typing import cast
 
 from pydantic import ValidationError
 
 from inferfleet.controller.base.action import FleetAction
-from inferfleet.controller.settings.engine import Platform
+from inferfleet.controller.release.desired import Desired
+from inferfleet.controller.settings import engine as settings
 from inferfleet.controller.supply import cache, engines, prefetch
 from inferfleet.host.base.errors import InputError
 from inferfleet.host.base.records import Json
+from inferfleet.host.base.results import Result
+from inferfleet.host.engine.interpreter import Platform
+
+
+class CacheResult(Result):
+    folder: str
+    mebibytes: int
+    outside: list[str]
 
 
 class ActionModule(FleetAction):
     keeps_code = False
     _supports_check_mode = False
 
-    def work(self, task_vars: Json) -> Json:
+    def work(self, task_vars: Json) -> CacheResult:
         options = {"desired": {"type": "dict"}, "controller": {"type": "dict"}}
         _, arguments = self.validate_argument_spec(options, required_one_of=[list(options)])
         started = time.time()
@@ -34,20 +44,20 @@ class ActionModule(FleetAction):
             "outside": sorted({str(file.parent) for file in files - inside}),
         }
 
-    def _for_host(self, desired: Json, task_vars: Json) -> set[Path]:
+    def _for_host(self, desired: Desired, task_vars: Json) -> set[Path]:
         engine = desired["engine"]
         platform = engine["platform"]
         if platform is None and engines.needs_platform(engine["steps"]):
             self._display.display(f"Asking {task_vars['inventory_hostname']}, since engine_platform is not set")
             platform = self.call_module(task_vars, {"python": engine["python"]})["platform"]
-        files, warnings = prefetch.for_host(desired, platform)
+        files, warnings = prefetch.for_host(cast(prefetch.Wanted, desired), platform)
         for warning in warnings:
             self._display.warning(warning)
         return files
 
 
-def _platform(stated: Json) -> Json | None:
+def _platform(stated: Json) -> Platform | None:
     try:
-        return Platform.model_validate(stated).model_dump() if stated else None
+        return cast(Platform, settings.Platform.model_validate(stated).model_dump()) if stated else None
     except ValidationError as error:
         raise InputError(f"cache_controller_platform: {error}") from error

@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
+from typing import cast
+
 from inferfleet.controller.base.action import FleetAction
 from inferfleet.controller.supply import models
 from inferfleet.controller.supply.delivery import Transfer
 from inferfleet.host.base.records import Json
+from inferfleet.host.model.api import ModelResult
 
 
 class ActionModule(FleetAction):
-    def work(self, task_vars: Json) -> Json:
+    def work(self, task_vars: Json) -> ModelResult:
         _, arguments = self.validate_argument_spec({"serve": {"type": "dict", "required": True}})
         serve = arguments["serve"]
         wanted = {name: deployment["model"] for name, deployment in serve["deployments"].items()}
         sent, sources, warnings = models.deliver(Transfer.of(self, task_vars), wanted)
         for warning in warnings:
             self._display.warning(warning)
-        result = self.call_module(task_vars, {"sources": sources, "user": serve["user"]})
+        result = cast(ModelResult, self.call_module(task_vars, {"sources": sources, "user": serve["user"]}))
         return {**result, "changed": sent or result["changed"]}

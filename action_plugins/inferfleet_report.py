@@ -10,16 +10,24 @@ from typing import Any, cast
 from inferfleet.controller.base.action import FleetAction
 from inferfleet.controller.base.variables import plain
 from inferfleet.controller.report import fleet, page
-from inferfleet.controller.report.hosts import describe_host
+from inferfleet.controller.report.hosts import DetailsResult, describe_host
+from inferfleet.host.base.endpoints import Endpoint
 from inferfleet.host.base.errors import InputError
 from inferfleet.host.base.files import write_atomic
 from inferfleet.host.base.records import Json
+from inferfleet.host.base.results import Result
+
+
+class ReportResult(Result):
+    page: str
+    data: str
+    summary: str
 
 
 class ActionModule(FleetAction):
     _requires_connection = False
 
-    def work(self, task_vars: Json) -> Json:
+    def work(self, task_vars: Json) -> ReportResult:
         _, arguments = self.validate_argument_spec({"folder": {"type": "path", "required": True}})
         # Only the inventory itself knows which group is a child of which.
         hostvars, groups = task_vars["hostvars"], self._task.get_variable_manager()._inventory.groups
@@ -31,7 +39,8 @@ class ActionModule(FleetAction):
             group = next((group for group in families if group in found["group_names"]), "gateways")
             wanted = found["inferfleet_desired"].get("fleet", {}).get("endpoints", {})
             result = {key: value for key, value in found["report_details"].items() if key != "exception"}
-            hosts.append(describe_host(str(name), group, cast(Json, plain(wanted)), cast(Json, plain(result))))
+            endpoints, details = cast(dict[str, Endpoint], plain(wanted)), cast(DetailsResult, plain(result))
+            hosts.append(describe_host(str(name), group, endpoints, details))
         everyone = {host for group in ("inference", "gateways") for host in task_vars["groups"].get(group, ())}
         report = fleet.describe_fleet(hosts, len(everyone), datetime.now(UTC))
         folder = Path(arguments["folder"]).absolute()

@@ -10,7 +10,7 @@ from inferfleet.host.base.records import Json
 class ActionModule(FleetAction):
     _requires_connection = False
 
-    def work(self, task_vars: Json) -> Json:
+    def work(self, task_vars: Json) -> dict[str, dict[str, list[monitoring.Target]]]:
         _, arguments = self.validate_argument_spec({"node_exporter_port": {"type": "int", "required": True}})
         names = {host for group in ("inference", "gateways") for host in task_vars["groups"].get(group, ())}
         hosts = {str(name): task_vars["hostvars"][name] for name in names}

@@ -1,11 +1,13 @@
 """The logs that a host keeps of failed starts."""
 
 import dataclasses
+import json
 import os
 
 import pytest
 
 from inferfleet.host.base import systemd
+from inferfleet.host.base.errors import FleetError
 from inferfleet.host.serve import logs, proof, state
 from inferfleet.host.serve.release import Release
 
@@ -62,3 +64,21 @@ def test_an_overlong_log_keeps_both_ends():
     log = logs.bounded("first\n" + ("x" * 9000 + "\n") * 2000 + "last")
     assert (log[:5], log[-4:]) == ("first", "last")
     assert len(log) < logs.LOG_CHARACTERS + 10
+
+
+def rewrite_kept_failure(without=None, **added):
+    logs.keep_failure(release(), UNIT, "died.", "the cause")
+    path = logs.FOLDER / "0.json"
+    path.write_text(json.dumps({k: v for k, v in json.loads(path.read_text()).items() if k != without} | added))
+
+
+def test_a_failure_with_an_unknown_key_and_no_log_is_read():
+    rewrite_kept_failure(without="log", later=1)
+    (kept,) = logs.collect()["failures"]
+    assert (kept["problem"], kept["log"], kept["later"]) == ("died.", "", 1)
+
+
+def test_a_failure_in_a_newer_format_is_refused_by_name():
+    rewrite_kept_failure(format=2)
+    with pytest.raises(FleetError, match="reads the failure log up to format 1"):
+        logs.failure_of("0")

@@ -11,7 +11,6 @@ import click
 from ..controller.diagnosis import api
 from ..controller.diagnosis.rules import Rulebook
 from ..controller.diagnosis.text import read_log
-from ..host.base.records import Json
 from ..host.vendors.registry import VENDORS
 from .output import finish, json_option
 
@@ -24,14 +23,14 @@ from .output import finish, json_option
 def diagnose(log: BinaryIO, vendor: str | None, rules: tuple[Path, ...], as_json: bool) -> None:
     """Say why a vLLM server failed, from its LOG (- for standard input)."""
 
-    def work() -> Json:
+    def work() -> api.Diagnosis:
         book = Rulebook.load(rules)
         return api.diagnose(read_log(log, getattr(log, "name", "the log")), book, vendor)
 
     finish(work, _in_words, as_json)
 
 
-def _in_words(result: Json) -> Iterator[str]:
+def _in_words(result: api.Diagnosis) -> Iterator[str]:
     for finding in result["findings"]:
         yield from api.in_words(finding)
     if result["recovered"]:

@@ -9,7 +9,6 @@ import click
 
 from .. import __version__
 from ..controller.inventory import fleet_folder
-from ..host.base.records import Json
 from .output import finish, json_option
 
 
@@ -22,7 +21,7 @@ def init(folder: Path, as_json: bool) -> None:
     It overwrites none of your files. Run it again in a fresh clone of DIR, or when the venv is new.
     """
 
-    def in_words(result: Json) -> Iterator[str]:
+    def in_words(result: fleet_folder.SetUp) -> Iterator[str]:
         yield from (f"created {folder / name}" for name in result["created"])
         yield f"Linked {folder} to inferfleet {__version__}."
         if result["kept"]:

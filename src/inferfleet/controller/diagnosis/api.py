@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from typing import TypedDict
 
 import re2
 
-from ...host.base.records import Json
 from . import text
 from .rules import Rulebook
 from .scan import scan
@@ -22,7 +22,20 @@ TELLING_LINES = 6
 USUAL_VENDOR = "nvidia"
 
 
-def diagnose(log: bytes, book: Rulebook, vendor: str | None = None, deployment: str | None = None) -> Json:
+class LogFinding(TypedDict):
+    kind: str
+    cause: str
+    fix: str
+    evidence: str
+
+
+class Diagnosis(TypedDict):
+    findings: list[LogFinding]
+    ready: bool
+    recovered: bool
+
+
+def diagnose(log: bytes, book: Rulebook, vendor: str | None = None, deployment: str | None = None) -> Diagnosis:
     """Judges the last start that failed. `recovered` says whether a later one got ready, `ready` whether any did."""
     lines = list(scan(text.clean(log), book))
     vendor = vendor or next((meaning.vendor for _, _, meaning in lines if meaning.vendor), USUAL_VENDOR)
@@ -37,12 +50,12 @@ def diagnose(log: bytes, book: Rulebook, vendor: str | None = None, deployment: 
     return {"findings": findings, "ready": ready, "recovered": recovered}
 
 
-def in_words(finding: Json) -> list[str]:
+def in_words(finding: LogFinding) -> list[str]:
     evidence = [f"    {line}" for line in finding["evidence"].splitlines()]
     return [f"{finding['kind']}: {finding['cause']}", f"  Fix: {finding['fix']}", "  Evidence:", *evidence]
 
 
-def _findings(start: Start, book: Rulebook, deployment: str | None) -> Iterator[Json]:
+def _findings(start: Start, book: Rulebook, deployment: str | None) -> Iterator[LogFinding]:
     values = {"vendor": start.vendor}
     for pattern, line in start.facts.items():
         values |= _groups([pattern], line.decode())
@@ -66,7 +79,7 @@ def _findings(start: Start, book: Rulebook, deployment: str | None) -> Iterator[
         yield _unknown(start)
 
 
-def _describe(hit: Hit, values: dict[str, str], imitation: str | None) -> tuple[Json, str]:
+def _describe(hit: Hit, values: dict[str, str], imitation: str | None) -> tuple[LogFinding, str]:
     """The finding, and the words that the rule matched."""
     message = text.message_of(hit.line)
     cause, fix = hit.rule.render(values | _groups(hit.rule.match + hit.rule.extract, message))
@@ -83,7 +96,7 @@ def _groups(patterns: Iterable[str], message: str) -> dict[str, str]:
     return {name: text.excerpt(value) for match in matches for name, value in match.groupdict().items() if value}
 
 
-def _unknown(start: Start) -> Json:
+def _unknown(start: Start) -> LogFinding:
     """The first exceptions, each with its place. Failing those, whatever was logged as an error."""
     lines = [line for pair in start.exceptions for line in pair if line] or start.errors
     shown = [message for message in dict.fromkeys(map(text.message_of, lines)) if message][: TELLING_LINES - 1]

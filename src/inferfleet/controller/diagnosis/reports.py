@@ -3,13 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from typing import TypedDict
 
-from ...host.base.records import Json
-from .api import UNKNOWN, diagnose, in_words
+from ...host.serve.logs import Failure, ServerLog
+from .api import UNKNOWN, LogFinding, diagnose, in_words
 from .rules import Rulebook
 
 
-def explain_failure(failures: list[Json], book: Rulebook, cause: str) -> str:
+class LogReport(TypedDict):
+    findings: dict[str, list[LogFinding]]
+    failures: list[dict[str, object]]
+    """Each `Failure`, with `findings` in place of its `log`."""
+    down: list[str]
+    text: str
+
+
+def explain_failure(failures: list[Failure], book: Rulebook, cause: str) -> str:
     """`cause` with the diagnosis ahead of it, if one of the kept `failures` is the one that it reports."""
     failure = next((failure for failure in failures if failure["problem"] in cause), None)
     findings = _findings_of(failure, book) if failure else []
@@ -21,8 +30,7 @@ def explain_failure(failures: list[Json], book: Rulebook, cause: str) -> str:
     return "\n".join([headline, *in_words(first)[1:], *_listed(findings[1:]), cause])
 
 
-def report(servers: list[Json], failures: list[Json], book: Rulebook) -> Json:
-    """The `findings` by deployment, the same as `text`, and the deployments that are `down`."""
+def report(servers: list[ServerLog], failures: list[Failure], book: Rulebook) -> LogReport:
     findings, lines = {}, []
     for server in servers:
         found = diagnose(server["log"].encode(), book, server["vendor"], server["deployment"])
@@ -34,19 +42,19 @@ def report(servers: list[Json], failures: list[Json], book: Rulebook) -> Json:
         lines += _listed(found["findings"]) if found["findings"] else ["Its log shows no failure."]
     if not servers:
         lines.append("No server of ours is installed. For another's log, use `inferfleet diagnose`.")
-    earlier = [{**failure, "findings": _findings_of(failure, book)} for failure in failures]
-    for failure in earlier:
-        del failure["log"]
-        lines += ["", f"The rollout of {failure['time']} failed here: {failure['problem']}"]
-        lines += _listed(failure["findings"])
+    earlier = []
+    for failure in failures:
+        causes = _findings_of(failure, book)
+        earlier.append({key: value for key, value in failure.items() if key != "log"} | {"findings": causes})
+        lines += ["", f"The rollout of {failure['time']} failed here: {failure['problem']}", *_listed(causes)]
     down = [server["deployment"] for server in servers if not server["up"]]
     return {"findings": findings, "failures": earlier, "down": down, "text": "\n".join(lines) + "\n"}
 
 
-def _findings_of(failure: Json, book: Rulebook) -> list[Json]:
+def _findings_of(failure: Failure, book: Rulebook) -> list[LogFinding]:
     in_log, in_problem = (
-        diagnose(failure[part].encode(), book, failure["vendor"], failure["deployment"])["findings"]
-        for part in ("log", "problem")
+        diagnose(part.encode(), book, failure["vendor"], failure["deployment"])["findings"]
+        for part in (failure["log"], failure["problem"])
     )
     # A refused probe's reason may be only in the reply, which the problem quotes.
     kinds = {UNKNOWN, *(finding["kind"] for finding in in_log)}
@@ -54,5 +62,5 @@ def _findings_of(failure: Json, book: Rulebook) -> list[Json]:
     return sorted(findings, key=lambda finding: finding["kind"] == UNKNOWN)
 
 
-def _listed(findings: list[Json]) -> Iterator[str]:
+def _listed(findings: list[LogFinding]) -> Iterator[str]:
     return (line for finding in findings for line in in_words(finding))

@@ -6,7 +6,7 @@ import re
 
 import yaml
 
-from ...host.base.records import Json
+from ...host.serve.drafts import DraftVariables
 from ..base.variables import plain
 
 HEADER = "# Drafted from running servers. Review it, and define each vault_* variable.\n"
@@ -21,7 +21,7 @@ def _text(dumper: yaml.SafeDumper, text: str) -> yaml.Node:
     return dumper.represent_scalar("!unsafe", text) if re.search(r"\{[{%#]", text) else dumper.represent_str(text)
 
 
-def _mapping(dumper: yaml.SafeDumper, mapping: Json) -> yaml.Node:
+def _mapping(dumper: yaml.SafeDumper, mapping: dict[str, object]) -> yaml.Node:
     if mapping.keys() == {"vault"}:
         return dumper.represent_str(f"{{{{ {mapping['vault']} }}}}")
     return dumper.represent_dict(mapping)
@@ -31,7 +31,7 @@ _Dumper.add_representer(str, _text)
 _Dumper.add_representer(dict, _mapping)
 
 
-def to_yaml(variables: Json) -> str:
+def to_yaml(variables: DraftVariables) -> str:
     return HEADER + yaml.dump(
         plain(variables), Dumper=_Dumper, sort_keys=False, allow_unicode=True, explicit_start=True
     )

@@ -7,9 +7,9 @@ import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
+from typing import TypedDict
 
 from ...host.base.errors import InputError
-from ...host.base.records import Json
 from ..base.project import PACKAGE, ROOT
 
 LINKS = ".inferfleet"
@@ -27,7 +27,13 @@ Each folder here that has a `bundle.yml` is a bundle, which `patch_bundles` take
 """
 
 
-def set_up(folder: Path) -> Json:
+class SetUp(TypedDict):
+    created: list[str]
+    kept: list[str]
+    findings: list[str]
+
+
+def set_up(folder: Path) -> SetUp:
     """Link `folder` to this install, and write the files that it lacks."""
     if (folder / "src/inferfleet/controller").is_dir():
         raise InputError(f"{folder} is a checkout of inferfleet, which works as it is. Name a folder of your own.")

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from typing import cast
+from typing import TypedDict, cast
 
 from ...host.base.errors import InputError
-from ...host.base.records import Json
 from ..base.variables import Variables, read_settings
 from ..release.desired import address_of, place_in_fleet
 from ..settings import gateway, serve
@@ -14,9 +13,14 @@ from ..settings import gateway, serve
 EVERY_ADDRESS = ("0.0.0.0", "::")
 
 
-def targets(hosts: Mapping[str, Mapping[str, object]], node_exporter_port: int) -> Json:
+class Target(TypedDict):
+    targets: list[str]
+    labels: dict[str, str]
+
+
+def targets(hosts: Mapping[str, Mapping[str, object]], node_exporter_port: int) -> dict[str, list[Target]]:
     """From each host's variables: for `engines`, `gateways` and `nodes`, a file for Prometheus's file_sd_configs."""
-    files: Json = {"engines": [], "gateways": [], "nodes": []}
+    files: dict[str, list[Target]] = {"engines": [], "gateways": [], "nodes": []}
     for host, values in sorted(hosts.items()):
         try:
             found = list(_targets_of(Variables.of(values), node_exporter_port))
@@ -30,7 +34,7 @@ def targets(hosts: Mapping[str, Mapping[str, object]], node_exporter_port: int) 
     return files
 
 
-def _targets_of(variables: Variables, node_exporter_port: int) -> Iterator[tuple[str, str, int, Json]]:
+def _targets_of(variables: Variables, node_exporter_port: int) -> Iterator[tuple[str, str, int, dict[str, str]]]:
     groups = cast(list[str], variables.render("group_names"))
     if "inference" in groups:
         serving, place = read_settings("serve", serve.Settings, variables), place_in_fleet(variables)
@@ -46,5 +50,5 @@ def _targets_of(variables: Variables, node_exporter_port: int) -> Iterator[tuple
         yield "gateway", address, routing.port, _scheme(bool(routing.tls_certificate))
 
 
-def _scheme(tls: bool) -> Json:
+def _scheme(tls: bool) -> dict[str, str]:
     return {"__scheme__": "https"} if tls else {}

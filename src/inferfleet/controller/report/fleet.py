@@ -5,15 +5,19 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import datetime
+from typing import get_args
 
-from ...host.base.records import FORMAT, Json
+from ...host.base.endpoints import Replica
+from ...host.base.errors import FindingFields
+from .shapes import CardMemory, Difference, HostCondition, HostEntry, ModelEntry, Report
 from .wording import cards_in_words
 
-# The worst first.
-STATES = ("down", "drained", "unreachable", "error", "drifted", "outdated", "switching", "no release", "ok")
+FORMAT = 1
+"""The report's own version. It does not follow those of the records on hosts."""
+STATES: tuple[HostCondition, ...] = get_args(HostCondition)
 
 
-def describe_fleet(hosts: Sequence[Json], in_inventory: int, now: datetime) -> Json:
+def describe_fleet(hosts: Sequence[HostEntry], in_inventory: int, now: datetime) -> Report:
     hosts = _as_routed(hosts)
     counts = Counter(host["state"] for host in hosts)
     return {
@@ -28,30 +32,31 @@ def describe_fleet(hosts: Sequence[Json], in_inventory: int, now: datetime) -> J
     }
 
 
-def _as_routed(hosts: Sequence[Json]) -> list[Json]:
+def _as_routed(hosts: Sequence[HostEntry]) -> list[HostEntry]:
     """A server that answers is ready only if each gateway that we could ask sends it requests."""
     gateways = {
         host["name"]: {(route["host"], route["deployment"]): route for route in host["routes"]}
         for host in hosts
         if host["routes"] is not None
     }
-    routed = []
+    routed: list[HostEntry] = []
     for host in hosts:
         deployments, findings = dict(host["deployments"]), []
         for name in (name for name, one in host["deployments"].items() if one["state"] == "ready"):
             for gateway, routes in gateways.items():
                 if cause := _obstacle(routes.get((host["name"], name))):
                     deployments[name] = {**deployments[name], "state": "drained"}
-                    findings.append({"kind": "route", "subject": name, "cause": f"{cause} on the gateway {gateway}"})
+                    findings.append(
+                        FindingFields(kind="route", subject=name, cause=f"{cause} on the gateway {gateway}")
+                    )
         is_worse = findings and host["state"] in ("ok", "outdated", "drifted")
-        state, findings = (
-            ("drained", findings + host["findings"]) if is_worse else (host["state"], host["findings"] + findings)
-        )
+        state: HostCondition = "drained" if is_worse else host["state"]
+        findings = findings + host["findings"] if is_worse else host["findings"] + findings
         routed.append({**host, "state": state, "deployments": deployments, "findings": findings})
     return routed
 
 
-def _obstacle(route: Json | None) -> str | None:
+def _obstacle(route: Replica | None) -> str | None:
     if route is None:
         return "is not registered"
     if route["drained_by"]:
@@ -59,7 +64,7 @@ def _obstacle(route: Json | None) -> str | None:
     return None if route["ready"] else "fails its health check"
 
 
-def _models(hosts: Sequence[Json]) -> list[Json]:
+def _models(hosts: Sequence[HostEntry]) -> list[ModelEntry]:
     replicas: dict[str, list[tuple[str, str]]] = defaultdict(list)
     for host in hosts:
         for deployment in host["deployments"].values():
@@ -76,27 +81,27 @@ def _models(hosts: Sequence[Json]) -> list[Json]:
     ]
 
 
-def _card_memory(hosts: Sequence[Json]) -> list[Json]:
-    kinds: dict[tuple[str, str], list[Json]] = defaultdict(list)
+def _card_memory(hosts: Sequence[HostEntry]) -> list[CardMemory]:
+    kinds: dict[tuple[str, str], list[tuple[int, int]]] = defaultdict(list)
     for host in hosts:
         for card in host["cards"]:
             if card["memory_total_mib"] and card["memory_used_mib"] is not None:
-                kinds[host["vendor"], card["model"]].append(card)
+                kinds[host["vendor"] or "", card["model"]].append((card["memory_used_mib"], card["memory_total_mib"]))
     return [
         {
             "vendor": vendor,
             "model": model,
             "cards": len(cards),
-            "used_mib": sum(card["memory_used_mib"] for card in cards),
-            "total_mib": sum(card["memory_total_mib"] for card in cards),
-            "least_free_mib": min(card["memory_total_mib"] - card["memory_used_mib"] for card in cards),
+            "used_mib": sum(used for used, _ in cards),
+            "total_mib": sum(total for _, total in cards),
+            "least_free_mib": min(total - used for used, total in cards),
         }
         for (vendor, model), cards in sorted(kinds.items())
     ]
 
 
-def _differences(hosts: Sequence[Json]) -> Iterator[Json]:
-    """Each trait on which a group disagrees. `usual` is None where no value is the most common."""
+def _differences(hosts: Sequence[HostEntry]) -> Iterator[Difference]:
+    """Each trait on which a group disagrees."""
     holders: dict[tuple[str, str], dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
     for host in hosts:
         for trait, value in _traits(host) if host["release"] else ():
@@ -108,12 +113,12 @@ def _differences(hosts: Sequence[Json]) -> Iterator[Json]:
             yield {
                 "group": group,
                 "trait": trait,
-                "usual": usual and {"value": usual[0], "count": len(usual[1])},
+                "usual": {"value": usual[0], "count": len(usual[1])} if usual else None,
                 "others": [{"value": value, "hosts": names} for value, names in ranked],
             }
 
 
-def _traits(host: Json) -> Iterator[tuple[str, str | None]]:
+def _traits(host: HostEntry) -> Iterator[tuple[str, str | None]]:
     yield "cards", cards_in_words(host["vendor"], [card["model"] for card in host["cards"]])
     yield "driver", host["driver"]
     yield "engine", host["engine"]

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import jinja2
 
-from ...host.base.records import Json
+from .shapes import Report
 from .wording import cards_in_words
 
 FOLDER = Path(__file__).parent / "page_files"
@@ -28,7 +28,7 @@ STATES = {
 }
 
 
-def render(report: Json) -> str:
+def render(report: Report) -> str:
     jinja = jinja2.Environment(
         loader=jinja2.FileSystemLoader(FOLDER),
         autoescape=True,

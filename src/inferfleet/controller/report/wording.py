@@ -5,10 +5,12 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Sequence
 
-from ...host.base.records import Json
+from ...host.base.errors import FindingFields
+from ...host.status.survey import Survey
+from .shapes import HostCondition
 
 
-def condition(survey: Json) -> str:
+def condition(survey: Survey) -> HostCondition:
     """The worst that a survey found, in a word or two."""
     kinds = {finding["kind"] for finding in survey["findings"]}
     if survey["switch"]:
@@ -22,7 +24,7 @@ def condition(survey: Json) -> str:
     return "outdated" if kinds else "ok"
 
 
-def findings_of(survey: Json) -> list[Json]:
+def findings_of(survey: Survey) -> list[FindingFields]:
     """Those that explain its `condition` come first."""
     urgency = {"switch": 0, "server": 1 if condition(survey) == "down" else 3, "release": 4}
     return sorted(survey["findings"], key=lambda finding: urgency.get(finding["kind"], 2))

@@ -8,8 +8,8 @@ from urllib.parse import unquote, urlsplit
 
 from pydantic import Field, StringConstraints
 
+from ...host.base.artifacts import FileFields
 from ...host.base.errors import InputError
-from ...host.base.records import Json
 from ..base.schema import Context, Strict
 from ..supply import urls
 
@@ -23,8 +23,8 @@ class Artifact(Strict):
     referer: str | None = None
     """For download sites that ask for this header."""
 
-    def compile(self, context: Context, variable: str) -> Json:
-        """{name, sha256, src}, as the action inferfleet_artifact takes it. It reads no file and uses no network."""
+    def compile(self, context: Context, variable: str) -> FileFields:
+        """Reads no file and uses no network."""
         if urls.is_url(self.src):
             if urlsplit(self.src).scheme not in ("http", "https"):
                 raise InputError(f"{variable}: {urls.public(self.src)} is neither a path nor an http(s) URL.")
@@ -35,5 +35,5 @@ class Artifact(Strict):
             if not path.is_file():
                 raise InputError(f"{variable}: {path} is not a file.")
             source, name = str(path.absolute()), path.name
-        compiled = {"name": name.lstrip(".") or "download", "sha256": self.sha256, "src": source}
+        compiled: FileFields = {"name": name.lstrip(".") or "download", "sha256": self.sha256, "src": source}
         return {**compiled, "referer": self.referer} if self.referer else compiled

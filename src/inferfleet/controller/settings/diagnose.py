@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from pathlib import Path
 
 from pydantic import Field
 
-from ...host.base.records import Json
 from ..base.schema import Context, RoleSettings
 from ..diagnosis.rules import read_rules
 
@@ -17,7 +17,7 @@ class Settings(RoleSettings):
     def rule_files(self, context: Context) -> list[Path]:
         return [context.find(name, "diagnose_rules") for name in self.rules]
 
-    def compile(self, context: Context) -> Json:
+    def compile(self, context: Context) -> Mapping[str, object]:
         """Only checks the files, so that a mistake in one shows before a failure needs it."""
         for path in self.rule_files(context):
             read_rules(path)

@@ -12,7 +12,7 @@ from packaging.utils import InvalidWheelFilename, canonicalize_name, parse_wheel
 from pydantic import ConfigDict, Discriminator, Field, Tag
 
 from ...host.base.errors import InputError
-from ...host.base.records import Json
+from ...host.engine.steps import EngineStep, GitStep, InstallerStep, PackagesStep, SourceStep
 from ..base.schema import Context, Strict
 from ..supply import cache, urls
 from .artifact import Artifact, Sha256
@@ -25,7 +25,7 @@ class Packages(Strict):
     without: tuple[str, ...] = ()
     """Direct dependencies to leave out."""
 
-    def _step(self, names: Sequence[str], label: str) -> Json:
+    def _step(self, names: Sequence[str], label: str) -> PackagesStep:
         if self.without and not self.deps:
             raise InputError(f"{label}: `without` leaves out some dependencies, and `deps: false` all. Keep one.")
         return {
@@ -45,7 +45,7 @@ class Requirements(Packages):
     index_url: str | None = None
     extra_index_url: str | None = None
 
-    def compile(self, context: Context, label: str) -> Json:
+    def compile(self, context: Context, label: str) -> PackagesStep:
         lines = self.requirements
         if isinstance(lines, str):
             label = f"{label}: {lines}"
@@ -67,7 +67,7 @@ class Wheel(Packages):
     """A wheel or a folder of them on the controller, or a wheel's URL."""
     sha256: Sha256 | None = None
 
-    def compile(self, context: Context, label: str) -> Json:
+    def compile(self, context: Context, label: str) -> PackagesStep:
         if self.sha256:
             wheels = [Artifact(src=self.wheel, sha256=self.sha256).compile(context, label)]
         elif urls.is_url(self.wheel):
@@ -95,7 +95,7 @@ class Git(Built):
     git: str = Field(min_length=1)
     commit: str = Field(pattern=r"^[0-9a-f]{40}$")
 
-    def compile(self, context: Context, label: str) -> Json:
+    def compile(self, context: Context, label: str) -> GitStep:
         if urls.is_url(self.git):
             source = urls.conceal(self.git, self.commit)
         elif re.match(r"\w+@[\w.-]+:", self.git):
@@ -109,7 +109,7 @@ class Source(Built):
     source: str = Field(min_length=1)
     sha256: Sha256
 
-    def compile(self, context: Context, label: str) -> Json:
+    def compile(self, context: Context, label: str) -> SourceStep:
         archive = Artifact(src=self.source, sha256=self.sha256).compile(context, label)
         return {"kind": "source", "file": archive, "env": self.env}
 
@@ -119,7 +119,7 @@ class Installer(Built):
     sha256: Sha256
     args: tuple[str, ...] = ()
 
-    def compile(self, context: Context, label: str) -> Json:
+    def compile(self, context: Context, label: str) -> InstallerStep:
         script = Artifact(src=self.installer, sha256=self.sha256).compile(context, label)
         return {"kind": "installer", "file": script, "args": list(self.args), "env": self.env}
 
@@ -146,27 +146,30 @@ Entry = Annotated[
 ]
 
 
-def compile_entries(entries: Sequence[Entry], context: Context) -> list[Json]:
+def compile_entries(entries: Sequence[Entry], context: Context) -> list[EngineStep]:
     """One step for each entry, except that neighbours with dependencies are resolved together."""
-    steps: list[Json] = []
+    steps: list[EngineStep] = []
     for index, entry in enumerate(entries):
         label = f"engine_packages[{index}]"
         if isinstance(entry, str):
             is_wheel = entry.partition("?")[0].endswith(".whl") and " @" not in entry
             entry = Wheel(wheel=entry) if is_wheel else Requirements(requirements=[entry])
-        step = {**entry.compile(context, label), "label": label}
-        if steps and _go_together(steps[-1], step):
-            for key in ("requirements", "wheels", "names"):
-                steps[-1][key] += step[key]
-            steps[-1]["label"] = re.sub(r"(\.\.\d+)?]$", f"..{index}]", steps[-1]["label"])
+        step = entry.compile(context, label)
+        step["label"] = label
+        last = steps[-1] if steps else None
+        if last and last["kind"] == "packages" and step["kind"] == "packages" and _go_together(last, step):
+            last["requirements"] += step["requirements"]
+            last["wheels"] += step["wheels"]
+            last["names"] += step["names"]
+            last["label"] = re.sub(r"(\.\.\d+)?]$", f"..{index}]", last["label"])
         else:
             steps.append(step)
     return steps
 
 
-def _go_together(first: Json, second: Json) -> bool:
-    both = first.get("deps", False) and second.get("deps", False)
-    return bool(both and first["indexes"] == second["indexes"] and set(first["names"]).isdisjoint(second["names"]))
+def _go_together(first: PackagesStep, second: PackagesStep) -> bool:
+    both = first["deps"] and second["deps"]
+    return both and first["indexes"] == second["indexes"] and set(first["names"]).isdisjoint(second["names"])
 
 
 def _read_lines(path: Path, label: str) -> list[str]:

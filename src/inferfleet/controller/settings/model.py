@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from pathlib import PurePosixPath
-from typing import Annotated, Literal
+from typing import Annotated, Literal, cast
 
 from pydantic import Discriminator, Field, Tag
 
 from ...host.base.errors import FleetError, InputError
 from ...host.base.files import sha256_json
-from ...host.base.records import Json
+from ...host.model import shapes
 from ..base.schema import Context, RoleSettings, Strict
 from ..supply import folders, urls
 
@@ -49,8 +49,8 @@ ModelSource = Annotated[
 ]
 
 
-def compile_source(source: str | HubModel | FolderModel, context: Context, variable: str) -> Json:
-    """{path}, {hub, revision, provider, endpoint, include} or {src, digest}. Unchanged weights are not read again."""
+def compile_source(source: str | HubModel | FolderModel, context: Context, variable: str) -> shapes.ModelSource:
+    """Unchanged weights are not read again."""
     if isinstance(source, str):
         if not source.startswith("/"):
             raise InputError(
@@ -60,7 +60,7 @@ def compile_source(source: str | HubModel | FolderModel, context: Context, varia
         return {"path": str(PurePosixPath(source))}
     if isinstance(source, HubModel):
         endpoint = source.endpoint and urls.conceal(source.endpoint.rstrip("/"), source.hub)
-        return {**source.model_dump(mode="json"), "endpoint": endpoint}
+        return cast(shapes.HubSource, {**source.model_dump(mode="json"), "endpoint": endpoint})
     folder = context.find(source.src, variable, within="artifacts").absolute()
     if not folder.is_dir():
         raise InputError(f"{variable}: {folder} is not a folder.")

@@ -5,15 +5,14 @@ from __future__ import annotations
 from collections.abc import Sequence
 from pathlib import Path
 
-from ...host.base.artifacts import Item
+from ...host.base.artifacts import FileFields, Item
 from ...host.base.errors import InputError
-from ...host.base.records import Json
 from . import cache, urls
 from .delivery import Transfer
 from .download import download
 
 
-def fetch(artifact: Json) -> Path:
+def fetch(artifact: FileFields) -> Path:
     """The artifact's file on the controller, checked."""
     source, sha256 = artifact["src"], artifact["sha256"]
     if urls.is_url(source):
@@ -25,7 +24,7 @@ def fetch(artifact: Json) -> Path:
     return Path(source)
 
 
-def deliver(courier: Transfer, artifacts: Sequence[Json]) -> tuple[bool, list[str]]:
+def deliver(courier: Transfer, artifacts: Sequence[FileFields]) -> tuple[bool, list[str]]:
     """Put the artifacts on the host. Return whether it lacked any, and their paths there."""
     items = [Item(artifact["sha256"], artifact["name"]) for artifact in artifacts]
     by_item = dict(zip(items, artifacts, strict=True))

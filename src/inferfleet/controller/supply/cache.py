@@ -7,15 +7,16 @@ import os
 import time
 from collections.abc import Callable
 from pathlib import Path
+from typing import TypeVar, cast
 
 from filelock import FileLock
 
 from ...host.base.artifacts import signature
 from ...host.base.files import CHUNK, sha256_file, sha256_json, write_atomic
-from ...host.base.records import Json
 
 # A file written twice within one tick of its filesystem's clock keeps its signature.
 CLOCK_TICK_NS = 2_000_000_000
+Answer = TypeVar("Answer")
 
 
 def root() -> Path:
@@ -47,13 +48,13 @@ def exclusive(*key: object) -> FileLock:
     return FileLock(scratch() / f"{sha256_json(key)}.lock")
 
 
-def pinned(kind: str, key: object, make: Callable[[], Json], usable: Callable[[Json], bool] = bool) -> Json:
+def pinned(kind: str, key: object, make: Callable[[], Answer], usable: Callable[[Answer], bool] = bool) -> Answer:
     """The answer that `make` gave the first time that anyone asked for `key`, for as long as it is `usable`."""
     path = root() / kind / f"{sha256_json(key)[:32]}.json"
     with exclusive(kind, key):
         if not path.exists() or not usable(json.loads(path.read_bytes())["answer"]):
             write_atomic(path, json.dumps({"for": key, "answer": make()}, indent=1, sort_keys=True).encode())
-        return dict(json.loads(path.read_bytes())["answer"])
+        return cast(Answer, json.loads(path.read_bytes())["answer"])
 
 
 def checksum(path: Path) -> str:

@@ -8,7 +8,7 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import BinaryIO, cast
 
-from ...host.base.artifacts import Item, copy_bytes
+from ...host.base.artifacts import Item, StoreResult, copy_bytes
 from ...host.base.records import Json
 from ..base.action import FleetAction
 from . import cache
@@ -46,14 +46,14 @@ class Transfer:
 
     host: str
     check_mode: bool
-    call: Callable[[Json], Json]
+    call: Callable[[Json], StoreResult]
     """Runs the module inferfleet_artifact."""
     send: Callable[[Path], str]
 
     @classmethod
     def of(cls, action: FleetAction, task_vars: Json) -> Transfer:
-        def call(arguments: Json) -> Json:
-            return action.call_module(task_vars, arguments, "inferfleet_artifact")
+        def call(arguments: Json) -> StoreResult:
+            return cast(StoreResult, action.call_module(task_vars, arguments, "inferfleet_artifact"))
 
         return cls(task_vars["inventory_hostname"], bool(action._task.check_mode), call, action.send)
 

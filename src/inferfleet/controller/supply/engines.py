@@ -11,10 +11,11 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name, parse_wheel_filename
 from packaging.version import Version
 
-from ...host.base.artifacts import Item
+from ...host.base.artifacts import FileFields, Item
 from ...host.base.errors import InputError
 from ...host.base.files import sha256_json
-from ...host.base.records import Json
+from ...host.engine.interpreter import Platform
+from ...host.engine.steps import BuildStep, EngineStep, PackagesStep
 from ..base.hashing import without_keys
 from . import artifacts, cache, sources
 from .wheels import Resolver, requirements_of
@@ -24,43 +25,44 @@ from .wheels import Resolver, requirements_of
 class Kit:
     """All that a host needs to build an engine."""
 
-    steps: list[Json] = field(default_factory=list)
+    steps: list[BuildStep] = field(default_factory=list)
     files: dict[Item, Callable[[], Path]] = field(default_factory=dict)
     """How to get each file on the controller."""
 
-    def add(self, step: Json, files: list[Json], locate: Callable[[Json], Path]) -> None:
-        self.steps.append({**step, "files": files})
+    def add(self, step: EngineStep, files: list[FileFields], locate: Callable[[FileFields], Path]) -> None:
+        self.steps.append(step.copy())
+        self.steps[-1]["files"] = files
         self.files.update({Item(file["sha256"], file["name"]): partial(locate, file) for file in files})
 
 
-def recipe(steps: Sequence[Json]) -> str | None:
+def recipe(steps: Sequence[EngineStep]) -> str | None:
     """A hash of what is to be built, whichever controller builds it and wherever it keeps the files."""
     return sha256_json(without_keys(steps, lambda _: ("src", "label"))) if steps else None
 
 
-def needs_platform(steps: Sequence[Json]) -> bool:
+def needs_platform(steps: Sequence[EngineStep]) -> bool:
     return any(_needs_index(step) or step.get("without") for step in steps)
 
 
-def target(stated: Json | None, found: Json) -> Json:
+def target(stated: Platform | None, found: Platform) -> Platform:
     """The platform to choose wheels for: the inventory's if it gives one, since the cache was filled for that."""
     if stated is None:
         return found
-    same = all(stated[key] == found[key] for key in ("python", "machine"))
+    same = stated["python"] == found["python"] and stated["machine"] == found["machine"]
     if not same or Version(stated["glibc"]) > Version(found["glibc"]):
         raise InputError(f"engine_platform is {stated}, and this host has {found}. Correct it.")
     return stated
 
 
-def prepare(steps: Sequence[Json], platform: Json | None) -> Kit:
+def prepare(steps: Sequence[EngineStep], platform: Platform | None) -> Kit:
     kit = Kit()
-    chosen: dict[str, Json] = {}
+    chosen: dict[str, FileFields] = {}
     for step in steps:
         if step["kind"] == "packages":
             resolver = Resolver(step["label"], platform, step["indexes"])
             wheels = _wheels(step, resolver, chosen)
             if step["without"]:
-                rest = {**step, "deps": True, "names": [], "wheels": []}
+                rest: PackagesStep = {**step, "deps": True, "names": [], "wheels": []}
                 rest["requirements"] = _other_dependencies(step, wheels, resolver)
                 if rest["requirements"]:
                     kit.add(rest, _wheels(rest, resolver, chosen), resolver.locate)
@@ -72,7 +74,7 @@ def prepare(steps: Sequence[Json], platform: Json | None) -> Kit:
     return kit
 
 
-def _other_dependencies(step: Json, wheels: Sequence[Json], resolver: Resolver) -> list[str]:
+def _other_dependencies(step: PackagesStep, wheels: Sequence[FileFields], resolver: Resolver) -> list[str]:
     """What the step's wheels require on the host, less those that it goes without."""
     extras = {canonicalize_name(r.name): r.extras for r in map(Requirement, step["requirements"])}
     named, wanted = set(), []
@@ -90,7 +92,7 @@ def _other_dependencies(step: Json, wheels: Sequence[Json], resolver: Resolver) 
     return wanted
 
 
-def _wheels(step: Json, resolver: Resolver, chosen: dict[str, Json]) -> list[Json]:
+def _wheels(step: PackagesStep, resolver: Resolver, chosen: dict[str, FileFields]) -> list[FileFields]:
     """The step's wheels. `chosen` has those that earlier entries pinned, which a dependency may not replace."""
     files = list(step["wheels"])
     if _needs_index(step):
@@ -106,9 +108,9 @@ def _wheels(step: Json, resolver: Resolver, chosen: dict[str, Json]) -> list[Jso
     return files
 
 
-def _needs_index(step: Json) -> bool:
+def _needs_index(step: EngineStep) -> bool:
     return step["kind"] == "packages" and bool(step["requirements"] or (step["deps"] and step["wheels"]))
 
 
-def _cached(file: Json) -> Path:
+def _cached(file: FileFields) -> Path:
     return cache.file_path(file["sha256"])

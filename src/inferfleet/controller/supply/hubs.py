@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import os
 from dataclasses import dataclass
+from typing import NotRequired, TypedDict, cast
 from urllib.parse import quote, urlencode
 
 import httpx
 
 from ...host.base.errors import FleetError
-from ...host.base.records import Json
+from ...host.model.shapes import HubSource
 from . import urls
 from .download import OFFLINE_HINT, TIMEOUT, describe
 
@@ -17,14 +18,24 @@ from .download import OFFLINE_HINT, TIMEOUT, describe
 MODELSCOPE_LISTING_LIMIT = 3000
 
 
+class ListedFile(TypedDict):
+    size: int
+    sha256: NotRequired[str]
+    git: NotRequired[str]
+    """The object id, where the hub gives no sha256."""
+
+
+class Listing(TypedDict):
+    revision: str
+    files: dict[str, ListedFile]
+
+
 @dataclass(frozen=True)
 class Hub:
-    """A listing is {revision, files: {name: {size, and sha256 or git's object id}}}."""
-
     repository: str
     address: str | None
 
-    def listing(self, revision: str) -> Json:
+    def listing(self, revision: str) -> Listing:
         raise NotImplementedError
 
     def url(self, revision: str, name: str) -> str:
@@ -39,7 +50,7 @@ class Hub:
 
 
 class HuggingFace(Hub):
-    def listing(self, revision: str) -> Json:
+    def listing(self, revision: str) -> Listing:
         # Imported here, since it takes a while and most runs list nothing.
         from huggingface_hub import HfApi, RepoFile
 
@@ -54,11 +65,13 @@ class HuggingFace(Hub):
                 f"Check the name and the revision; a gated model needs HF_TOKEN. {OFFLINE_HINT}"
             ) from error
         files = {
-            entry.path: {"size": entry.size, **({"sha256": entry.lfs.sha256} if entry.lfs else {"git": entry.blob_id})}
+            entry.path: ListedFile(size=entry.size, sha256=entry.lfs.sha256)
+            if entry.lfs
+            else ListedFile(size=entry.size, git=entry.blob_id)
             for entry in entries
             if isinstance(entry, RepoFile)
         }
-        return {"revision": commit, "files": files}
+        return {"revision": cast(str, commit), "files": files}
 
     def url(self, revision: str, name: str) -> str:
         return f"{self._endpoint()}/{self.repository}/resolve/{revision}/{quote(name)}"
@@ -77,12 +90,12 @@ class HuggingFace(Hub):
 
 
 class ModelScope(Hub):
-    def listing(self, revision: str) -> Json:
+    def listing(self, revision: str) -> Listing:
         url = f"{self._api()}/files?{urlencode({'Revision': revision, 'Recursive': 'True'})}"
         try:
             response = httpx.get(url, headers=self.headers(), follow_redirects=True, timeout=TIMEOUT)
             entries = response.raise_for_status().json()["Data"]["Files"]
-            files = {e["Path"]: {"size": e["Size"], "sha256": e["Sha256"]} for e in entries if e["Type"] != "tree"}
+            files = {e["Path"]: ListedFile(size=e["Size"], sha256=e["Sha256"]) for e in entries if e["Type"] != "tree"}
         except httpx.HTTPError as error:
             raise describe(url, error) from None
         except (ValueError, KeyError, TypeError) as error:
@@ -110,6 +123,6 @@ class ModelScope(Hub):
         return f"{urls.public(endpoint).rstrip('/')}/api/v1/models/{self.repository}/repo"
 
 
-def hub_of(source: Json) -> Hub:
+def hub_of(source: HubSource) -> Hub:
     address = source["endpoint"] and urls.reveal(source["endpoint"], source["hub"])
     return {"huggingface": HuggingFace, "modelscope": ModelScope}[source["provider"]](source["hub"], address)

@@ -9,13 +9,14 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import partial
 from pathlib import Path
+from typing import TypedDict
 
 from ...host.base.artifacts import require_space
 from ...host.base.errors import FleetError, InputError
 from ...host.base.files import sha256_json
-from ...host.base.records import Json
 from ...host.model.contents import OTHER_FORMATS, require_whole
 from ...host.model.managed import item
+from ...host.model.shapes import FolderSource, HubSource, Manifest, ModelFile, ModelSource, SentSource
 from . import cache, folders
 from .delivery import Transfer
 from .download import download
@@ -27,24 +28,30 @@ OTHER_RUNTIMES = ("original/", "onnx/", "openvino/", "coreml/", "metal/", "runs/
 @dataclass(frozen=True)
 class Model:
     name: str
-    manifest: Json
-    """Each file's sha256 and size, by its path."""
+    manifest: Manifest
     fetch: Callable[[str], Path]
     warnings: tuple[str, ...] = ()
 
 
-def model_of(source: Json) -> Model:
+class Pin(TypedDict):
+    revision: str
+    manifest: Manifest
+
+
+def model_of(source: HubSource | FolderSource) -> Model:
     return _from_folder(source) if "src" in source else _from_hub(source)
 
 
-def deliver(courier: Transfer, wanted: Mapping[str, Json]) -> tuple[bool, Json, list[str]]:
+def deliver(
+    courier: Transfer, wanted: Mapping[str, ModelSource]
+) -> tuple[bool, dict[str, ModelSource | SentSource], list[str]]:
     """Send each deployment's files. Return whether the host lacked any, the sources as it takes them, and warnings."""
     found = {deployment: model_of(source) for deployment, source in wanted.items() if "path" not in source}
     files = {
         item(file): partial(model.fetch, name) for model in found.values() for name, file in model.manifest.items()
     }
     sent = bool(files) and courier.deliver("weights", list(files), lambda entry: files[entry]())[0]
-    sources = {deployment: {"name": model.name, "manifest": model.manifest} for deployment, model in found.items()}
+    sources = {deployment: SentSource(name=model.name, manifest=model.manifest) for deployment, model in found.items()}
     return sent, {**wanted, **sources}, [warning for model in found.values() for warning in model.warnings]
 
 
@@ -61,7 +68,7 @@ def choose(names: Sequence[str], include: Sequence[str]) -> list[str]:
     ]
 
 
-def _from_folder(source: Json) -> Model:
+def _from_folder(source: FolderSource) -> Model:
     folder = Path(source["src"])
     manifest = folders.manifest(folder)
     if sha256_json(manifest) != source["digest"]:
@@ -70,10 +77,10 @@ def _from_folder(source: Json) -> Model:
     return Model(folder.name, manifest, folder.joinpath)
 
 
-def _from_hub(source: Json) -> Model:
+def _from_hub(source: HubSource) -> Model:
     hub, label = hub_of(source), f"{source['hub']} at {source['revision']}"
     # Without the endpoint, so that a cache filled from one mirror serves an inventory that names another.
-    key = {name: source[name] for name in ("provider", "hub", "revision", "include")}
+    key = {name: value for name, value in source.items() if name in ("provider", "hub", "revision", "include")}
     pin = cache.pinned("models", key, lambda: _pin(hub, source, label))
     manifest = pin["manifest"]
 
@@ -93,13 +100,13 @@ def _from_hub(source: Json) -> Model:
     return Model(source["hub"].rpartition("/")[2], manifest, fetch, () if is_commit else (moving,))
 
 
-def _bytes_to_fetch(file: Json) -> int:
-    return 0 if cache.file_path(file["sha256"]).exists() else int(file["size"]) - cache.received(file["sha256"])
+def _bytes_to_fetch(file: ModelFile) -> int:
+    return 0 if cache.file_path(file["sha256"]).exists() else file["size"] - cache.received(file["sha256"])
 
 
-def _pin(hub: Hub, source: Json, label: str) -> Json:
+def _pin(hub: Hub, source: HubSource, label: str) -> Pin:
     listing = hub.listing(source["revision"])
-    manifest = {}
+    manifest: Manifest = {}
     for name in choose(sorted(listing["files"]), source["include"]):
         file = listing["files"][name]
         if "" in name.split("/") or not ("git" in file or re.fullmatch("[0-9a-f]{64}", str(file["sha256"]))):

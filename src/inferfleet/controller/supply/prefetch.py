@@ -7,9 +7,13 @@ import tempfile
 import tomllib
 from importlib import metadata
 from pathlib import Path
+from typing import TypedDict
 
 from ...host.base.files import sha256_json
-from ...host.base.records import Json
+from ...host.driver.shapes import DriverSection
+from ...host.engine.interpreter import Platform
+from ...host.engine.steps import EngineStep
+from ...host.serve.shapes import ServeSection
 from ..base import project
 from . import artifacts, cache, engines, models
 from .wheels import Resolver
@@ -18,7 +22,19 @@ from .wheels import Resolver
 EDITABLE_BUILD = "editables"
 
 
-def for_host(desired: Json, platform: Json | None) -> tuple[set[Path], list[str]]:
+class _Engine(TypedDict):
+    steps: list[EngineStep]
+
+
+class Wanted(TypedDict):
+    """The part of a desired state that names files."""
+
+    driver: DriverSection
+    engine: _Engine
+    serve: ServeSection
+
+
+def for_host(desired: Wanted, platform: Platform | None) -> tuple[set[Path], list[str]]:
     """Fetch and check one host's installers, packages and models. Return their files, and any warnings."""
     files = {artifacts.fetch(artifact) for artifact in desired["driver"]["installers"].values()}
     files.update(locate() for locate in engines.prepare(desired["engine"]["steps"], platform).files.values())
@@ -31,7 +47,7 @@ def for_host(desired: Json, platform: Json | None) -> tuple[set[Path], list[str]
     return files, warnings
 
 
-def for_controller(platform: Json | None) -> Path:
+def for_controller(platform: Platform | None) -> Path:
     """Fill a folder with the wheels that install inferfleet, or a checkout of it, at the versions that run here."""
     settings = tomllib.loads((project.ROOT / "pyproject.toml").read_text())
     wanted = [*settings["project"]["dependencies"], *settings["build-system"]["requires"], EDITABLE_BUILD]

@@ -9,21 +9,21 @@ import tempfile
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from ...host.base.artifacts import FileFields
 from ...host.base.errors import FleetError
-from ...host.base.records import Json
 from . import cache, urls
 from .download import OFFLINE_HINT
 from .progress import announce
 
 
-def archive(source: str, commit: str, label: str) -> Json:
+def archive(source: str, commit: str, label: str) -> FileFields:
     """The commit with its submodules, as a file in the cache."""
     return cache.pinned(
         "sources", commit, lambda: _pack(source, commit, label), lambda file: cache.holds(file["sha256"])
     )
 
 
-def _pack(source: str, commit: str, label: str) -> Json:
+def _pack(source: str, commit: str, label: str) -> FileFields:
     announce(f"Fetching {source} at {commit[:12]}")
     env = {**os.environ, "GIT_TERMINAL_PROMPT": "0", **_credentials(source, commit)}
     with tempfile.TemporaryDirectory(dir=cache.scratch()) as name:

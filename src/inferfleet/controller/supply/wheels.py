@@ -16,8 +16,9 @@ from pathlib import Path
 from packaging.requirements import Requirement
 from packaging.utils import parse_wheel_filename
 
+from ...host.base.artifacts import FileFields
 from ...host.base.errors import FleetError
-from ...host.base.records import Json
+from ...host.engine.interpreter import Platform
 from . import artifacts, cache, urls
 from .download import OFFLINE_HINT
 from .progress import announce
@@ -38,13 +39,13 @@ def requirements_of(wheel: Path, name: str) -> list[Requirement]:
 @dataclass(frozen=True)
 class Resolver:
     label: str
-    platform: Json | None
+    platform: Platform | None
     """None stands for the controller's own."""
-    indexes: Json
+    indexes: dict[str, str]
 
     def lock(
-        self, requirements: Sequence[str], wheels: Sequence[Json], earlier: Sequence[Json], deps: bool
-    ) -> list[Json]:
+        self, requirements: Sequence[str], wheels: Sequence[FileFields], earlier: Sequence[FileFields], deps: bool
+    ) -> list[FileFields]:
         """The wheels to install, in the cache. The first answer is kept, so every later host gets the same.
 
         `wheels` are files to install too; `earlier` are files that must be used if their package is needed.
@@ -58,9 +59,9 @@ class Resolver:
             "earlier": [wheel["sha256"] for wheel in earlier],
         }
         files = cache.pinned("locks", key, lambda: {"files": self._resolve(requirements, wheels, earlier, deps)})
-        return list(files["files"])
+        return files["files"]
 
-    def locate(self, file: Json) -> Path:
+    def locate(self, file: FileFields) -> Path:
         """A locked wheel, fetched again if it has left the cache."""
         if "src" in file:
             return artifacts.fetch(file)
@@ -112,8 +113,8 @@ class Resolver:
         return "Python {python}, {machine}, glibc {glibc}".format(**self.platform) if self.platform else "this machine"
 
     def _resolve(
-        self, requirements: Sequence[str], wheels: Sequence[Json], earlier: Sequence[Json], deps: bool
-    ) -> list[Json]:
+        self, requirements: Sequence[str], wheels: Sequence[FileFields], earlier: Sequence[FileFields], deps: bool
+    ) -> list[FileFields]:
         announce(f"Fetching the wheels of {self.label} for {self._target}")
         with tempfile.TemporaryDirectory(dir=cache.scratch()) as name:
             work = Path(name)
@@ -129,7 +130,7 @@ class Resolver:
             found = sorted(path for path in (work / "out").glob("*.whl") if path.name not in given)
             return [{"name": path.name, "sha256": cache.keep(path)} for path in found]
 
-    def markers(self) -> Json:
+    def markers(self) -> dict[str, str]:
         if self.platform is None:
             return {}
         # Hosts of one minor version share a lock. The oldest patch level needs the most backports.
