@@ -19,7 +19,7 @@ from inferfleet.host.base.records import Json
 class ActionModule(FleetAction):
     _requires_connection = False
 
-    def work(self, task_vars: Json) -> Json:
+    def work(self, task_vars: Json) -> desired.Desired:
         _, arguments = self.validate_argument_spec({"release": {"type": "bool", "default": True}})
         project.require_same_code(Path(__file__))
         inventories = [Path(source) for source in task_vars["ansible_inventory_sources"]]
@@ -29,7 +29,7 @@ class ActionModule(FleetAction):
         except InputError as error:
             raise InputError(f"The inventory is wrong for {task_vars['inventory_hostname']}:\n{error}") from error
 
-    def _compile(self, task_vars: Json, release: bool) -> Json:
+    def _compile(self, task_vars: Json, release: bool) -> desired.Desired:
         variables, context, groups = self.variables(task_vars), self.context(task_vars), task_vars["group_names"]
         state = desired.compile_sections(["gateway"], variables, context) if release and "gateways" in groups else {}
         for host in set(state.get("gateway", {}).get("forget", ())) & set(task_vars["groups"].get("inference", ())):
@@ -43,6 +43,8 @@ class ActionModule(FleetAction):
         else:
             state |= desired.compile_sections(["rollout"], variables, context)
             state["fleet"] = desired.place_in_fleet(variables)
+        if release and "gateways" in groups and "gateway" in state["serve"]["deployments"]:
+            raise InputError("serve_deployments.gateway: inferfleet-gateway.service is this host's gateway. Rename it.")
         # Tasks run in forks of ansible-playbook.
         return {**state, "run": {"owner": name_run(os.getppid()), "lease_seconds": state["rollout"]["lease_seconds"]}}
 

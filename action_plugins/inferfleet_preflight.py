@@ -1,18 +1,20 @@
-"""Judge a staged release. A dry run has left no blobs on the host, so it sends them again."""
+"""Run the preflight checks. A dry run has left no blobs on the host, so it sends them again."""
 
 from __future__ import annotations
 
 from inferfleet.controller.base.action import FleetAction
 from inferfleet.controller.bundle.sending import call_with_blobs
 from inferfleet.host.base.records import Json
+from inferfleet.host.base.results import Result
+from inferfleet.host.patch.request import PatchRequest
 
 
 class ActionModule(FleetAction):
-    def work(self, task_vars: Json) -> Json:
+    def work(self, task_vars: Json) -> Result:
         arguments = dict(self._task.args)
         local, staged = arguments.pop("local"), arguments["staged"]
 
-        def with_request(request: Json) -> Json:
+        def with_request(request: PatchRequest) -> Json:
             return {**arguments, "staged": {**staged, "patch_request": request}}
 
         result = call_with_blobs(self, task_vars, staged["patch_request"], local, with_request, dry=True)

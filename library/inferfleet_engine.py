@@ -69,7 +69,8 @@ def main() -> None:
         supports_check_mode=True,
     )
     load_code(module)
-    from inferfleet.host.engine.release import Request, converge, foresee
+    from inferfleet.host.engine.api import converge, foresee
+    from inferfleet.host.engine.runtime import Request
 
     request = Request(**module.params["request"])
     if module.params["fetch_only"]:

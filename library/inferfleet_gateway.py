@@ -57,7 +57,7 @@ EXAMPLES = """
     owner: "{{ inferfleet_desired.run.owner }}"
   delegate_to: gateway1
 
-- name: Give it traffic
+- name: Undrain the host
   inferfleet_gateway:
     state: serving
     host: "{{ inventory_hostname }}"

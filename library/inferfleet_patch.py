@@ -17,6 +17,9 @@ options:
   local:
     description: The controller's C(bundles) and C(wheels). Only the action reads it.
     type: dict
+  engine:
+    description: C(engine_release.record), which selects the runtime. By default the engine runs on the host.
+    type: dict
   engine_present:
     description: False in a dry run that has yet to build the engine. The action then only lists the steps.
     type: bool
@@ -79,20 +82,20 @@ def main() -> None:
         argument_spec={
             **CODE_OPTIONS,
             "request": {"type": "dict", "required": True},
+            "engine": {"type": "dict", "default": {}},
             "upload": {"type": "path"},
         },
         supports_check_mode=True,
     )
     load_code(module)
-    from inferfleet.host.base import layout
-    from inferfleet.host.patch import operations
+    from inferfleet.host.engine.api import runtime_of
 
     upload = Path(module.params["upload"]) if module.params["upload"] else None
 
     def work() -> Any:
-        request, check = module.params["request"], module.check_mode
-        result = operations.stage(layout.PATCH_STATE, request, upload, check=check, diff=check and module._diff)
-        return operations.unshadowed(result if check else {**result, "changed": upload is not None})
+        engine, request, check = module.params["engine"], module.params["request"], module.check_mode
+        result = runtime_of(engine).stage_patches(engine, request, upload, check=check, diff=check and module._diff)
+        return result if check else {**result, "changed": upload is not None}
 
     finish(module, work)
 

@@ -1,4 +1,4 @@
-"""Judge a staged release."""
+"""Run the preflight checks on a staged release."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ attributes:
 """
 
 EXAMPLES = """
-- name: Judge a deployment
+- name: Check a deployment
   inferfleet_preflight:
     deployments: [qwen]
     staged: "{{ staged_release }}"

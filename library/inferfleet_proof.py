@@ -38,6 +38,7 @@ servers:
   type: dict
   returned: success
 summary: {description: The same in one line., type: str, returned: success}
+waiting: {description: Deployments whose new unit takes effect at their next restart., type: list, returned: success}
 """
 
 from typing import Any

@@ -30,15 +30,21 @@ EXAMPLES = """
 
 RETURN = """
 converged: {description: Whether nothing was found., type: bool, returned: success}
+code_changed:
+  description: Whether another version of inferfleet staged the release, which is otherwise as wanted. It is no finding.
+  type: bool
+  returned: success
 findings:
   description: Each with C(kind), C(subject), C(cause), and the last two together as C(text).
   type: list
   returned: success
 servers:
-  description: For each deployment, C(running), C(answering), C(sound), and which C(libraries) are mapped.
+  description: >-
+    For each deployment, C(running), C(answering), C(sound), which C(libraries) are mapped, and whether a change of
+    inferfleet's own to the unit is C(waiting) for the next restart.
   type: dict
   returned: success
-hand_started: {description: Process ids of other vLLM servers if not converged., type: list, returned: success}
+hand_started: {description: Process ids of other vLLM servers if there is work., type: list, returned: success}
 current: {description: The last release that passed its proofs. Empty if none has., type: dict, returned: success}
 installed: {description: The release whose units are in place., type: dict, returned: success}
 contents: {description: What the closing table shows of the installed release., type: dict, returned: success}

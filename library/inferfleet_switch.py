@@ -54,6 +54,8 @@ has_replaced_servers:
   returned: from begin
 """
 
+from typing import Any
+
 from ansible.module_utils.basic import AnsibleModule
 from ansible.module_utils.inferfleet.host.module import CODE_OPTIONS, finish, load_code
 
@@ -84,7 +86,7 @@ def main() -> None:
     load_code(module)
     from inferfleet.host.rollout.switch import perform
 
-    given = {**module.params, "diff": module._diff}
+    given: Any = {**module.params, "diff": module._diff}
     finish(module, lambda: perform(given["step"], given["run"], given, check=module.check_mode))
 
 

@@ -31,6 +31,7 @@ _MODULES = {
     **_moved("controller", "controller.release", "desired spans units"),
     "host.accelerator": "host.vendors",
     "host.engine.distributions": "host.base.distributions",
+    "host.engine.release": "host.engine.api",
     "host.model_config": "host.model.config",
     "host.model_defaults": "host.model.defaults",
     "host.patch.census": "host.patch.targets",
@@ -40,6 +41,7 @@ _MODULES = {
     "host.sandbox.script": "host.patch.script_effect",
     "host.serve.likeness": "host.serve.group_identity",
     "host.serve.metrics": "host.status.metrics",
+    "host.serve.processes": "host.base.procfs",
     "host.serve.switch": "host.rollout.switch",
     "host.serve.systemd": "host.base.systemd",
     "host.vllm_flags": "host.base.vllm_flags",
@@ -51,6 +53,7 @@ _MODULES = {
 # By today's name of the module that has lost them. Without a dot, the new name is in the same module.
 _NAMES = {
     "host.driver.units": {name: f"host.base.systemd.{name}" for name in ("FOLDERS", "exists", "systemctl")},
+    "host.engine.api": {name: f"host.engine.host_runtime.{name}" for name in ("MAX_NAMED_FILES", "observe")},
     "host.engine.interpreter": {"PROBE": "paths"},
     "host.patch.state": {"Known": "InstallRecord"},
     "host.patch.targets": {"Census": "Targets"},

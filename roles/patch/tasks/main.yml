@@ -11,6 +11,7 @@
       vendor: "{{ accelerator_facts.vendor }}"
       models: "{{ model_release.paths.values() | unique | sort }}"
     local: "{{ inferfleet_desired.patch.local }}"
+    engine: "{{ engine_release.record }}"
     engine_present: "{{ engine_release.present }}"
   register: __patch_stage
 

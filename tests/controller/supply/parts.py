@@ -16,7 +16,8 @@ from inferfleet.controller.settings import engine
 from inferfleet.controller.supply import engines, models
 from inferfleet.controller.supply.delivery import Transfer
 from inferfleet.host.base import artifacts
-from inferfleet.host.engine import release
+from inferfleet.host.engine import api as engine_api
+from inferfleet.host.engine.runtime import Request
 from inferfleet.host.model import api as model_api
 
 COMMIT = "c" * 40
@@ -129,7 +130,7 @@ class Host:
 
     def request(self, context, env=(), user=None, check_mode=False, **variables):
         desired = engine.Settings.model_validate({"base_python": PYTHON, **variables}).compile(context)
-        return desired, release.Request(
+        return desired, Request(
             python=desired["python"],
             adopt=desired["adopt"],
             recipe=engines.recipe(desired["steps"]),
@@ -141,9 +142,9 @@ class Host:
 
     def engine(self, context, check_mode=False, **options):
         desired, request = self.request(context, check_mode=check_mode, **options)
-        result = release.converge(request, None, check_mode=check_mode)
+        result = engine_api.converge(request, None, check_mode=check_mode)
         if "needs" in result:
             kit = engines.prepare(desired["steps"], engines.target(desired["platform"], result["needs"]["platform"]))
             self.transfer().deliver("packages", list(kit.files), lambda item: kit.files[item]())
-            result = release.converge(request, kit.steps, check_mode=False)
+            result = engine_api.converge(request, kit.steps, check_mode=False)
         return {**result["release"], "changed": result.get("changed", False)}

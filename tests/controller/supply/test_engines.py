@@ -16,7 +16,8 @@ from inferfleet.controller.supply.delivery import Transfer
 from inferfleet.host.base import layout
 from inferfleet.host.base.errors import FleetError
 from inferfleet.host.engine import api, folders
-from inferfleet.host.engine.release import Request, foresee
+from inferfleet.host.engine.api import foresee
+from inferfleet.host.engine.runtime import Request
 
 BACKEND = """
 import os, shutil

@@ -1,7 +1,8 @@
 import os
 import socket
 
-from inferfleet.host.serve import firewall, processes
+from inferfleet.host.base import procfs
+from inferfleet.host.serve import firewall
 
 
 def test_a_port_that_no_rule_closes_is_found_unless_it_is_the_api():
@@ -15,9 +16,9 @@ def test_a_port_that_no_rule_closes_is_found_unless_it_is_the_api():
 def test_a_worker_knows_that_its_head_has_hung_up():
     with socket.create_server(("127.0.0.1", 0)) as head:
         port = head.getsockname()[1]
-        assert not processes.was_hung_up_on([os.getpid()], port)
+        assert not procfs.was_hung_up_on([os.getpid()], port)
         with socket.create_connection(("127.0.0.1", port)) as worker:
             with head.accept()[0]:
-                assert not processes.was_hung_up_on([os.getpid()], port)
+                assert not procfs.was_hung_up_on([os.getpid()], port)
             assert worker.recv(1) == b""
-            assert processes.was_hung_up_on([os.getpid()], port)
+            assert procfs.was_hung_up_on([os.getpid()], port)

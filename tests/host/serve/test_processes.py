@@ -4,34 +4,35 @@ import socket
 import subprocess
 import sys
 
-from inferfleet.host.serve import drafts, hand_started, processes
+from inferfleet.host.base import procfs
+from inferfleet.host.serve import drafts, hand_started
 
 
 def test_a_library_that_was_replaced_under_a_process_is_found(tmp_path, monkeypatch):
     library = tmp_path / "my lib.so.1"
-    shutil.copy(next(path for path in processes.mapped_files([os.getpid()]) if "/libm" in path), library)
+    shutil.copy(next(path for path in procfs.mapped_files([os.getpid()]) if "/libm" in path), library)
     code = "import ctypes, sys; ctypes.CDLL(sys.argv[1]); print(flush=True); sys.stdin.read()"
     with subprocess.Popen(
         [sys.executable, "-c", code, library], stdin=subprocess.PIPE, stdout=subprocess.PIPE
     ) as child:
         child.stdout.readline()
-        assert str(library) in processes.mapped_files([child.pid])
+        assert str(library) in procfs.mapped_files([child.pid])
         library.unlink()
-        mapped = processes.mapped_files([child.pid])
-    monkeypatch.setattr(processes, "SCRATCH", (str(tmp_path),))
-    assert processes.deleted_libraries(mapped) == []
-    monkeypatch.setattr(processes, "SCRATCH", ())
-    assert processes.deleted_libraries(mapped) == [str(library)]
+        mapped = procfs.mapped_files([child.pid])
+    monkeypatch.setattr(procfs, "SCRATCH", (str(tmp_path),))
+    assert procfs.deleted_libraries(mapped) == []
+    monkeypatch.setattr(procfs, "SCRATCH", ())
+    assert procfs.deleted_libraries(mapped) == [str(library)]
 
 
 def test_listeners_and_clients_of_a_port():
     with socket.create_server(("127.0.0.1", 0)) as server:
         port = server.getsockname()[1]
-        assert processes.foreign_listeners(port, [os.getpid()]) == []
-        assert processes.foreign_listeners(port, []) == [os.getpid()]
-        assert not processes.sockets(port, processes.ESTABLISHED)
+        assert procfs.foreign_listeners(port, [os.getpid()]) == []
+        assert procfs.foreign_listeners(port, []) == [os.getpid()]
+        assert not procfs.sockets(port, procfs.ESTABLISHED)
         with socket.create_connection(("127.0.0.1", port)):
-            assert processes.sockets(port, processes.ESTABLISHED)
+            assert procfs.sockets(port, procfs.ESTABLISHED)
 
 
 def test_an_old_launch_command_is_drafted_without_its_secrets(tmp_path):

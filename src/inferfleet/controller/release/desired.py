@@ -5,11 +5,17 @@ from __future__ import annotations
 import hashlib
 import json
 from collections.abc import Mapping
+from typing import TypedDict, cast
 
+from ...host.base.endpoints import Endpoint
 from ...host.base.errors import InputError
 from ...host.base.files import sha256_json
-from ...host.base.records import Json
+from ...host.driver.shapes import DriverSection
+from ...host.preflight.checks import PreflightSection
+from ...host.rollout.leases import Run
 from ...host.serve.release import KEY_VARIABLE
+from ...host.serve.shapes import Identity, Place, ServeSection, Spanning
+from ...host.vendors.detection import AcceleratorSection
 from ..base.hashing import without_keys
 from ..base.project import CODE_DIGEST
 from ..base.schema import Context, RoleSettings
@@ -37,12 +43,28 @@ CONDUCT = {"reboot", "reboot_timeout", "install_timeout", "health_timeout"}
 KEY_STRETCHING_ROUNDS = 20_000
 
 
+class Desired(TypedDict, total=False):
+    """The variable inferfleet_desired: a section for each role. A rollback or removal has only the last three."""
+
+    accelerator: AcceleratorSection
+    driver: DriverSection
+    engine: engine.EngineSection
+    patch: patch.PatchSection
+    serve: ServeSection
+    preflight: PreflightSection
+    gateway: gateway.GatewaySection
+    identity: Identity
+    rollout: rollout.RolloutSection
+    fleet: Place
+    run: Run
+
+
 def desired_state(
     variables: Variables,
     context: Context,
     gateway_keys: Mapping[str, object],
     inventory: spans.Inventory = lambda _: None,
-) -> Json:
+) -> Desired:
     """For an inference host. `gateway_keys` has the gateway_api_key of each gateway that demands one."""
     sections = compile_sections([*RELEASE_SETTINGS, "diagnose", "preflight", "rollout"], variables, context)
     settings = read_settings("serve", serve.Settings, variables)
@@ -60,9 +82,9 @@ def desired_state(
     return {**sections, "identity": _identify(sections, settings, place["address"]), "fleet": place}
 
 
-def compile_sections(roles: list[str], variables: Variables, context: Context) -> Json:
+def compile_sections(roles: list[str], variables: Variables, context: Context) -> Desired:
     """Each role's section. The error lists the problems of all roles together."""
-    sections: Json = {}
+    sections = {}
     problems = []
     for role in roles:
         try:
@@ -71,10 +93,10 @@ def compile_sections(roles: list[str], variables: Variables, context: Context) -
             problems.append(str(error))
     if problems:
         raise InputError("\n".join(problems))
-    return sections
+    return cast(Desired, sections)
 
 
-def place_in_fleet(variables: Variables) -> Json:
+def place_in_fleet(variables: Variables) -> Place:
     return _place(read_settings("serve", serve.Settings, variables), variables)
 
 
@@ -83,12 +105,11 @@ def address_of(variables: Variables) -> str:
     return variables.first_set(*serve.ADDRESS_VARIABLES)
 
 
-def _place(settings: serve.Settings, variables: Variables) -> Json:
-    """What the rest of the fleet needs to know of a host."""
-    endpoints = {
+def _place(settings: serve.Settings, variables: Variables) -> Place:
+    endpoints: dict[str, Endpoint] = {
         key: {"port": item.port, "models": item.served_names(key)} for key, item in settings.deployments.items()
     }
-    shared = {}
+    shared: Spanning = {}
     for key, item in settings.deployments.items():
         if item.span:
             shared["span"] = {"deployment": key, "hosts": item.hosts}
@@ -108,10 +129,9 @@ def _place(settings: serve.Settings, variables: Variables) -> Json:
     }
 
 
-def _identify(sections: Json, settings: serve.Settings, address: str) -> Json:
-    """A release's hashes: by role, together (`inputs`), and with the address and our code (`fingerprint`)."""
-    sections = {**sections, "driver": {key: value for key, value in sections["driver"].items() if key not in CONDUCT}}
-    hashes = {role: sha256_json(_portable(sections[role])) for role in RELEASE_SETTINGS}
+def _identify(sections: Desired, settings: serve.Settings, address: str) -> Identity:
+    hashed = {**sections, "driver": {key: value for key, value in sections["driver"].items() if key not in CONDUCT}}
+    hashes = {role: sha256_json(_portable(hashed[role])) for role in RELEASE_SETTINGS}
     secrets = json.dumps(settings.secrets(), sort_keys=True)
     # These hashes reach verbose logs, so guessing a key from them must be slow.
     hashes["serve"] = hashlib.pbkdf2_hmac(

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 
 from ...host.base.errors import InputError
-from ...host.base.records import Json
+from ...host.serve.shapes import Span
 from ..base.variables import Variables, read_settings
 from ..settings import engine, patch, serve
 
@@ -15,7 +15,7 @@ Inventory = Callable[[str], Variables | None]
 SHARED_KEYS = ("span", "model", "host", "port", "args", "entrypoint")
 
 
-def membership(name: str, variables: Variables, inventory: Inventory) -> Json:
+def membership(name: str, variables: Variables, inventory: Inventory) -> Span:
     """This host's rank in the deployment `name`, and each member's address."""
     settings = read_settings("serve", serve.Settings, variables)
     host, hosts = str(variables.render("inventory_hostname")), settings.deployments[name].hosts
@@ -52,7 +52,7 @@ def _differences(name: str, ours: Variables, theirs: Variables) -> Iterator[str]
     yield from (f"serve_deployments.{name}.{key}" for key in other if one[key] != other[key])
 
 
-def _shared(name: str, settings: serve.Settings) -> Json:
+def _shared(name: str, settings: serve.Settings) -> dict[str, object]:
     deployment = settings.deployments.get(name)
     if deployment is None:
         return {}

@@ -8,8 +8,9 @@ from pathlib import Path
 
 import jinja2
 
-from ...host.base.records import Json
 from ...host.serve import paths
+from ...host.serve.plan import server_of
+from ...host.serve.shapes import ReleaseFile, ServePlan
 from ..base.project import PACKAGE
 
 KEY_CHECK = PACKAGE / "host" / "serve" / "key_check.py"
@@ -32,8 +33,7 @@ def environment_file(env: Mapping[str, str]) -> str:
     return "".join(f'{name}="{value}"\n' for name, value in sorted(escaped.items()))
 
 
-def release_files(plan: Json, secrets: Mapping[str, Mapping[str, str]], templates: Path) -> Json:
-    """{path: {text, mode, deployments that use it}} for a host's `serve_plan`."""
+def release_files(plan: ServePlan, secrets: Mapping[str, Mapping[str, str]], templates: Path) -> dict[str, ReleaseFile]:
     jinja = jinja2.Environment(
         loader=jinja2.FileSystemLoader(templates),
         undefined=jinja2.StrictUndefined,
@@ -42,15 +42,16 @@ def release_files(plan: Json, secrets: Mapping[str, Mapping[str, str]], template
     )
     jinja.filters.update(setting=quote_setting, argument=quote_argument)
     common = {"plan": plan, "paths": paths}
-    files: Json = {}
+    files: dict[str, ReleaseFile] = {}
 
     def add(path: Path, text: str, users: list[str], mode: int = 0o644) -> None:
         files[str(path)] = {"text": text, "mode": mode, "used_by": users}
 
     for name, deployment in plan["deployments"].items():
         span = deployment.get("span", {"firewall": False, "launcher": []})
+        launch = plan.get("launches", {}).get(name) or server_of(deployment)
         unit = jinja.get_template("deployment.service.j2").render(
-            name=name, deployment=deployment, span=span, has_secrets=bool(secrets[name]), **common
+            name=name, deployment=deployment, launch=launch, span=span, has_secrets=bool(secrets[name]), **common
         )
         add(paths.unit_file(name), unit, [name])
         if secrets[name]:

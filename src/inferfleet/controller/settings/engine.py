@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from typing import Annotated
+from typing import Annotated, TypedDict, cast
 
 from pydantic import BeforeValidator, Field
 
 from ...host.base.errors import InputError
-from ...host.base.records import Json
+from ...host.engine import interpreter
+from ...host.engine.steps import EngineStep
 from ..base.schema import Context, RoleSettings, Strict
 from .engine_entries import Entry, compile_entries
 
@@ -29,6 +30,14 @@ class Platform(Strict):
     glibc: Version
 
 
+class EngineSection(TypedDict):
+    python: str
+    adopt: bool
+    steps: list[EngineStep]
+    system_packages: list[str]
+    platform: interpreter.Platform | None
+
+
 class Settings(RoleSettings):
     first_fields = "python base_python packages system_packages platform"
 
@@ -38,7 +47,7 @@ class Settings(RoleSettings):
     system_packages: list[str] = Field(default=[])
     platform: Platform | None = None
 
-    def compile(self, context: Context) -> Json:
+    def compile(self, context: Context) -> EngineSection:
         variable, python = ("engine_python", self.python) if self.python else ("engine_base_python", self.base_python)
         if not python.startswith("/"):
             raise InputError(f"{variable}: {python} is not an absolute path on the host.")
@@ -52,5 +61,5 @@ class Settings(RoleSettings):
             "adopt": bool(self.python),
             "steps": steps,
             "system_packages": self.system_packages,
-            "platform": self.platform and self.platform.model_dump(),
+            "platform": cast(interpreter.Platform, self.platform.model_dump()) if self.platform else None,
         }

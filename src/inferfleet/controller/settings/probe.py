@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import re
-from typing import Annotated, Self
+from typing import Annotated, Self, cast
 
 from pydantic import AfterValidator, BeforeValidator, Field, JsonValue, model_validator
 
-from ...host.base.records import Json
+from ...host.serve import shapes
 from ..base.schema import Strict
 
 
@@ -49,7 +49,7 @@ class Probe(Strict):
             raise ValueError("a probe reads one whole reply. Remove `stream` from its request.")
         return self
 
-    def compile(self, model: str) -> Json:
+    def compile(self, model: str) -> shapes.Probe:
         request = self.request
         if request is None:
             request = {"max_tokens": self.max_tokens, "temperature": 0}
@@ -58,4 +58,4 @@ class Probe(Strict):
             else:
                 request["prompt"] = self.prompt
         checks = self.model_dump(mode="json", exclude={"prompt", "request", "max_tokens"})
-        return {**checks, "request": {"model": model, **request}}
+        return cast(shapes.Probe, {**checks, "request": {"model": model, **request}})

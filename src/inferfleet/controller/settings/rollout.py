@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import re
-from typing import Annotated
+from typing import Annotated, TypedDict, cast
 
 from pydantic import BeforeValidator, Field
 
-from ...host.base.records import Json
 from ..base.schema import Context, RoleSettings
 
 
@@ -21,6 +20,21 @@ def _minimum(value: object) -> str:
 
 
 Minimum = Annotated[str, BeforeValidator(_minimum)]
+
+
+class RolloutSection(TypedDict):
+    min_ready: str
+    allow_downtime: bool
+    drain_timeout: int
+    wait_timeout: int
+    lease_seconds: int
+    patches_only: bool
+    stop_after_canary: bool
+    allow_undone: bool
+    undo: str | None
+    coordinator: str | None
+    drain_tasks: str | None
+    undrain_tasks: str | None
 
 
 class Settings(RoleSettings):
@@ -37,9 +51,9 @@ class Settings(RoleSettings):
     drain_tasks: str | None = None
     undrain_tasks: str | None = None
 
-    def compile(self, context: Context) -> Json:
-        section = super().compile(context)
+    def compile(self, context: Context) -> RolloutSection:
+        section = self.model_dump()
         for name in ("drain_tasks", "undrain_tasks"):
             if section[name]:
                 section[name] = str(context.find(section[name], f"rollout_{name}").absolute())
-        return section
+        return cast(RolloutSection, section)

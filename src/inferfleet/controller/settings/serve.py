@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import re
 from itertools import combinations
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, Self, cast
 
 from pydantic import AfterValidator, BeforeValidator, Field, JsonValue, StringConstraints, model_validator
 
-from ...host.base.records import Json
 from ...host.serve.release import KEY_VARIABLE
 from ...host.serve.secrets import is_secret
+from ...host.serve.shapes import DeploymentSection, ServeSection
 from ..base.schema import Context, RoleSettings, Strict
 from . import flags
 from .model import ModelSource, compile_source
@@ -175,10 +175,10 @@ class Settings(RoleSettings):
                     raise ValueError(f"{both} card {card}. Give each its own `devices`.")
         return self
 
-    def compile(self, context: Context) -> Json:
+    def compile(self, context: Context) -> ServeSection:
         deployments = {name: self._compile(name, item, context) for name, item in self.deployments.items()}
         plain = self.model_dump(include={"user", "watchdog_seconds", "metrics_folder", "metrics_drift_seconds"})
-        return {**plain, "deployments": deployments}
+        return cast(ServeSection, {**plain, "deployments": deployments})
 
     def secrets(self) -> dict[str, dict[str, str]]:
         """For each deployment, the part of its environment that `compile` leaves out."""
@@ -190,11 +190,11 @@ class Settings(RoleSettings):
             found[name] = {variable: value for variable, value in env.items() if is_secret(variable, value)}
         return found
 
-    def _compile(self, name: str, deployment: Deployment, context: Context) -> Json:
+    def _compile(self, name: str, deployment: Deployment, context: Context) -> DeploymentSection:
         names = deployment.served_names(name)
         env = {**self.env, **deployment.env}
         plain = {"port", "host", "devices", "entrypoint", "forbid_log", "start_timeout", "stop_timeout", "systemd"}
-        return {
+        section = {
             **deployment.model_dump(mode="json", include=plain),
             "model": compile_source(deployment.model, context, f"serve_deployments.{name}.model"),
             "models": names,
@@ -206,3 +206,4 @@ class Settings(RoleSettings):
             "liveness": deployment.liveness.compile(names[0]),
             "probes": [probe.compile(names[0]) for probe in deployment.probes],
         }
+        return cast(DeploymentSection, section)

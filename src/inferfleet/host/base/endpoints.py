@@ -17,13 +17,15 @@ class Route(TypedDict):
     endpoints: dict[str, Endpoint]
 
 
-class _Replica(Endpoint):
+class _Replica(TypedDict):
     host: str
     deployment: str
+    models: list[str]
 
 
 class Replica(_Replica, total=False):
     address: str
+    port: int
     ready: bool
     """Absent until a gateway or a health check has said."""
     drained_by: str | None

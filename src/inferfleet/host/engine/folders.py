@@ -5,16 +5,29 @@ from __future__ import annotations
 import os
 import stat
 from pathlib import Path
-from typing import ContextManager, Iterator
+from typing import ContextManager, Iterator, TypedDict
 
 from ..base import layout, records
 from ..base.errors import Finding
 from ..base.files import sha256_file
 from ..base.process import output_of
-from ..base.records import Json, load_record, save_record
+from ..base.records import RecordKind
 from ..patch.api import managed_paths
 
 SEAL = ".inferfleet.json"
+
+
+class Facts(TypedDict, total=False):
+    packages: list[str]
+    build: str
+
+
+class Seal(Facts):
+    files: dict[str, tuple[int, int, str]]
+    """Each path's ctime, size and identity."""
+
+
+SEALS = RecordKind("engine's seal", Seal, defaults={"packages": [], "build": ""})
 
 
 def locked() -> ContextManager[object]:
@@ -32,7 +45,7 @@ def choose(key: str) -> tuple[Path, bool]:
     return layout.ENGINES / f"{max(built, default=0) + 1}-{key}", False
 
 
-def seal(root: Path, facts: Json) -> None:
+def seal(root: Path, facts: Facts) -> None:
     """Make the tree root's and readable by all, whatever an installer left, and then list it."""
     files = {}
     for name, entry in _walk(str(root)):
@@ -44,18 +57,19 @@ def seal(root: Path, facts: Json) -> None:
             os.chmod(entry.path, mode)
         if "__pycache__" not in name:
             status = os.lstat(entry.path)
-            files[name] = [status.st_ctime_ns, status.st_size, _identity(entry.path, status)]
+            files[name] = (status.st_ctime_ns, status.st_size, _identity(entry.path, status))
     output_of(["sync", "--file-system", str(root)], timeout=1800)
-    save_record(root / SEAL, {**facts, "files": files})
+    SEALS.replace(root / SEAL, {**facts, "files": files})
 
 
-def facts(root: Path) -> Json:
-    return {key: value for key, value in (load_record(root / SEAL) or {}).items() if key != "files"}
+def facts(root: Path) -> Facts:
+    sealed = SEALS.load(root / SEAL)
+    return {"packages": sealed["packages"], "build": sealed["build"]} if sealed else {}
 
 
 def findings(root: Path) -> list[Finding]:
     """The files that differ from the seal, apart from patched ones. Only a file with a new ctime is read."""
-    sealed = load_record(root / SEAL)
+    sealed = SEALS.load(root / SEAL)
     if sealed is None:
         return [Finding("engine", str(root), "is missing or was never finished")]
     expected, causes = sealed["files"], {}
@@ -64,7 +78,7 @@ def findings(root: Path) -> list[Finding]:
         if known is None:
             if not stat.S_ISDIR(status.st_mode):
                 causes[name] = "was added after the engine was built"
-        elif [status.st_ctime_ns, status.st_size] != known[:2] and _identity(entry.path, status) != known[2]:
+        elif (status.st_ctime_ns, status.st_size) != (known[0], known[1]) and _identity(entry.path, status) != known[2]:
             causes[name] = "has changed since the engine was built"
     causes.update({name: "is missing" for name, known in expected.items() if not known[2].endswith("folder")})
     patched = managed_paths() if causes else set()

@@ -10,17 +10,22 @@ from typing import Callable, Iterable, Iterator, Mapping, Sequence
 
 from ..base import distributions, layout
 from ..base.errors import FleetError
-from ..base.records import Json
+from ..driver.shapes import DriverRuntime
+from ..engine.api import runtime_of
+from ..engine.runtime import Engine
 from ..fit import api as fit
-from ..patch import api as patch
+from ..model.shapes import ModelRelease
+from ..patch.request import PatchRequest
+from ..patch.session import PatchResult
 from ..patch.store import Needs
 from ..sandbox.content import Changes
 from ..sandbox.scope import Service
+from ..serve.shapes import ServePlan
 from ..vendors.base import Card
 from ..vendors.registry import VENDORS
 from . import cards, engine_probe, failures, resources, sizes
-from .case import Case
-from .checks import Objection, not_checked
+from .case import Answer, Case
+from .checks import Objection, PreflightSection, not_checked
 
 ANSWERS = layout.STATE / "preflight"
 # With one of these in its unit, a server sees what the probe does not.
@@ -31,12 +36,12 @@ SURROUNDINGS = ("Environment", "PassEnvironment", "Bind", "Root", "Supplementary
 class Staged:
     """A release, as the roles have staged it."""
 
-    plan: Json
+    plan: ServePlan
     vendor: str
-    driver: Json
-    engine: Json
-    model: Json
-    patch_request: Json
+    driver: DriverRuntime
+    engine: Engine
+    model: ModelRelease
+    patch_request: PatchRequest
     driver_pending: bool = False
     """Still to be installed, which only a dry run meets."""
 
@@ -58,28 +63,31 @@ class Staged:
         )
 
 
-def run(staged: Staged, names: Sequence[str], settings: Json, upload: Path | None, *, check: bool) -> Json:
+def run(
+    staged: Staged, names: Sequence[str], settings: PreflightSection, upload: Path | None, *, check: bool
+) -> PatchResult:
     """Returns the warnings as `notes`, or raises one error with every finding."""
     cache = engine_probe.Cache(ANSWERS, read_only=check)
+    engine = staged.engine["record"]
     with contextlib.ExitStack() as stack:
         try:
             if staged.driver_pending or not staged.engine["present"]:
                 raise FleetError("a dry run does not install it, or its driver")
-            view = stack.enter_context(patch.staged_view(layout.PATCH_STATE, staged.patch_request, upload))
+            view = stack.enter_context(runtime_of(engine).view(engine, staged.patch_request, upload))
         except Needs as needs:
             return {"needs": needs.wanted}
         except FleetError as error:
             view, obstacle = None, error
 
-        def ask(case: Case) -> Json:
+        def ask(case: Case) -> Answer:
             if view is None:
                 raise obstacle
             if not case.model.exists():
                 raise FleetError("a dry run does not deliver the model")
             model = staged.model["record"]["deployments"][case.name]["stamp"]
-            key = cache.key(case, [staged.engine["record"]["stamp"], view.digest, staged.driver["record"], model])
+            key = cache.key(case, [engine["stamp"], view.digest, staged.driver["record"], model])
             if (answer := cache.get(key)) is None:
-                answer = engine_probe.ask(case, view.changes, settings["timeout"])
+                answer = engine_probe.ask(case, view.changes, settings["timeout"], engine)
                 # What mends a failure, such as a system library, may be in no stamp, and a stale refusal is false.
                 if not any(failures.objections(case, answer, [])):
                     cache.put(key, answer)
@@ -89,9 +97,9 @@ def run(staged: Staged, names: Sequence[str], settings: Json, upload: Path | Non
     return report(found, settings["waive"])
 
 
-def judge(case: Case, ask: Callable[[Case], Json], changes: Changes) -> list[Objection]:
+def judge(case: Case, ask: Callable[[Case], Answer], changes: Changes) -> list[Objection]:
     found: list[Objection] = []
-    answer: Json = {"failures": [], "gaps": []}
+    answer: Answer = {"failures": [], "gaps": []}
     shape = None
     with _or_warn(found, "The engine"):
         answer = ask(case)
@@ -119,7 +127,7 @@ def _or_warn(found: list[Objection], what: str) -> Iterator[None]:
         found.append(not_checked(what, error))
 
 
-def report(found: Mapping[str, Iterable[Objection]], waived: Sequence[str]) -> Json:
+def report(found: Mapping[str, Iterable[Objection]], waived: Sequence[str]) -> PatchResult:
     refusals: list[str] = []
     warnings: list[str] = []
     refusing: set[str] = set()

@@ -8,7 +8,9 @@ from pathlib import Path
 from ..base.errors import FleetError
 from ..base.files import make_directory, sha256_json
 from ..base.records import RecordKind
-from ..sandbox import probes, probing
+from ..engine.api import runtime_of
+from ..engine.runtime import EngineRecord
+from ..sandbox import probes
 from ..sandbox.content import Changes
 from . import probe
 from .case import Answer, Case
@@ -19,11 +21,12 @@ IDLE_SHARE = 0.05
 OUTPUT_SHOWN = 300
 
 
-def ask(case: Case, changes: Changes, seconds: int) -> Answer:
+def ask(case: Case, changes: Changes, seconds: int, engine: EngineRecord | None = None) -> Answer:
     """Always in a private view, patches or none: it has no network, drops all writes, and ends all processes."""
     vendor = case.vendor
     device_module = f"{vendor.torch_plugin or 'torch'}.{vendor.torch_device}"
-    outcome = probing.run(
+    outcome = runtime_of(engine or {}).probe(
+        engine or {},
         probe,
         case.service,
         changes,

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Collection, Mapping, Sequence
 
-from ..base.records import Json
+from ..base.endpoints import Replica
 
 
 @dataclass(frozen=True)
@@ -19,7 +19,7 @@ class Shortfall:
 
 
 def shortfalls(
-    replicas: Sequence[Json],
+    replicas: Sequence[Replica],
     host: str,
     deployments: Collection[str],
     *,

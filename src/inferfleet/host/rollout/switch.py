@@ -4,27 +4,53 @@ from __future__ import annotations
 
 import time
 from pathlib import Path
-from typing import Sequence
+from typing import Callable, Sequence, TypedDict, cast
 
-from ..base import layout, systemd
+from ..base import layout, procfs, systemd
 from ..base.errors import FleetError
-from ..base.records import Json, locked
+from ..base.records import locked
 from ..engine import api as engine
 from ..model import api as model
 from ..patch import api as patch
-from ..serve import paths, processes, proof, staging, takeover, tool, unit_files
+from ..patch.request import PatchRequest
+from ..patch.session import PatchResult
+from ..serve import paths, proof, staging, stamps, takeover, tool, unit_files
 from ..serve import release as releases
 from ..serve.release import Release
+from ..serve.shapes import Target
 from ..serve.state import PATH, HostState
 from ..status import metrics
-from ..status.contents import contents
+from ..status.contents import Contents, contents
+from .leases import Run
 
 POLL_SECONDS = 0.1
 
 
-def perform(step: str, run: Json, options: Json, *, check: bool) -> Json:
-    """`run` is {owner, lease_seconds}; `options` are the module's other parameters."""
-    summary = {"changed": True, "diff": {"prepared": " ".join([step, *options["deployments"]])}}
+class Options(TypedDict):
+    """The module inferfleet_switch documents these."""
+
+    release: str | None
+    deployments: list[str]
+    revision: int
+    rollout: str | None
+    drain_timeout: int
+    take_over: bool
+    tool: str | None
+    patch_request: PatchRequest | None
+    upload: str | None
+    for_driver: bool
+    undo: bool
+    diff: bool
+
+
+class Switched(PatchResult, total=False):
+    contents: Contents
+    fallback: Target
+    has_replaced_servers: bool
+
+
+def perform(step: str, run: Run, options: Options, *, check: bool) -> Switched:
+    summary: Switched = {"changed": True, "diff": {"prepared": " ".join([step, *options["deployments"]])}}
     if check:
         return summary
     with locked(PATH):
@@ -48,7 +74,7 @@ def _require_unchanged(state: HostState, surveyed_revision: int) -> None:
         raise FleetError(f"another run{who} began to switch this host after our survey. Run again when it has ended.")
 
 
-def _begin(state: HostState, release: Release | None, options: Json) -> Json:
+def _begin(state: HostState, release: Release | None, options: Options) -> Switched:
     """Returns the release to go back to, if the switch fails."""
     if options["rollout"] and options["rollout"] not in state.rollouts:
         state.rollouts.append(options["rollout"])
@@ -58,7 +84,7 @@ def _begin(state: HostState, release: Release | None, options: Json) -> Json:
     return {"fallback": fallback, "has_replaced_servers": bool(state.replaced_servers)}
 
 
-def _stop(state: HostState, release: Release | None, options: Json) -> Json:
+def _stop(state: HostState, release: Release | None, options: Options) -> Switched:
     state.unproved = sorted({*state.unproved, *options["deployments"]})
     state.driver_touched |= options["for_driver"]
     state.save()
@@ -81,41 +107,40 @@ def _is_running(name: str) -> bool:
 def _let_requests_finish(ports: Sequence[int], seconds: float) -> list[str]:
     """Connections tell more than vLLM's gauges, which lag and miss a reply that is still being sent."""
     deadline = time.monotonic() + seconds
-    while ports := [port for port in ports if processes.sockets(port, processes.ESTABLISHED)]:
+    while ports := [port for port in ports if procfs.sockets(port, procfs.ESTABLISHED)]:
         if time.monotonic() >= deadline:
             return [f"port {port} still had clients after rollout_drain_timeout; they were cut off" for port in ports]
         time.sleep(POLL_SECONDS)
     return []
 
 
-def _replace(state: HostState, release: Release | None, options: Json) -> Json:
+def _replace(state: HostState, release: Release | None, options: Options) -> Switched:
     """It can be repeated, as it is when the patches need something from the controller."""
-    # Only this step needs the staging code, which is slow to import.
-    from ..patch import operations
-
     warnings = _stop(state, release, options)["warnings"]
-    patched: Json = {}
+    patched: Switched = {}
     if release:
         upload = Path(options["upload"]) if options["upload"] else None
         request = options["patch_request"] or release.patch_request
-        patched = operations.unshadowed(operations.switch(layout.PATCH_STATE, request, upload, diff=options["diff"]))
+        patched = cast(Switched, release.runtime.apply(release.engine, request, upload, diff=options["diff"]))
     if "needs" not in patched:
         warnings += _install(state, release, options)
     return {**patched, "changed": True, "warnings": warnings}
 
 
-def _install(state: HostState, release: Release | None, options: Json) -> list[str]:
+def _install(state: HostState, release: Release | None, options: Options) -> list[str]:
     # Going back keeps the newer tool, which reads every older record.
     if options["tool"]:
         tool.activate(options["tool"])
         state.tool = options["tool"]
+    if release:
+        stamps.note_waiting(release)
     notes = unit_files.install(state, release)
     if not paths.WATCHDOG_SERVICE.exists():
         metrics.withdraw()
     return notes if release else notes + list(patch.revert(layout.PATCH_STATE)["notes"])
 
 
-def _start(state: HostState, release: Release | None, options: Json) -> Json:
+def _start(state: HostState, release: Release | None, options: Options) -> Switched:
     if release is None:
         return {}
     for unit in map(paths.unit_name, release.deployments):
@@ -126,11 +151,11 @@ def _start(state: HostState, release: Release | None, options: Json) -> Json:
     return {}
 
 
-def _bring_back(state: HostState, release: Release | None, options: Json) -> Json:
+def _bring_back(state: HostState, release: Release | None, options: Options) -> Switched:
     return {"warnings": takeover.bring_back(state)}
 
 
-def _finish(state: HostState, release: Release | None, options: Json) -> Json:
+def _finish(state: HostState, release: Release | None, options: Options) -> Switched:
     if release is None or options["undo"]:
         state.previous = state.landing = None
     elif options["rollout"]:
@@ -163,13 +188,14 @@ def _prune(state: HostState) -> None:
         tool.prune(state.tool)
 
 
-def _abandon(state: HostState, release: Release | None, options: Json) -> Json:
+def _abandon(state: HostState, release: Release | None, options: Options) -> Switched:
     """The host stays unconverged, but the next run need not wait for the lease."""
-    state.switch = {"owner": state.switch and state.switch["owner"], "expires": 0}
+    if state.switch:
+        state.switch["expires"] = 0
     return {}
 
 
-STEPS = {
+STEPS: dict[str, Callable[[HostState, Release | None, Options], Switched]] = {
     "begin": _begin,
     "stop": _stop,
     "replace": _replace,

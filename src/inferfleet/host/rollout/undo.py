@@ -5,9 +5,11 @@ from __future__ import annotations
 from typing import Collection
 
 from ..base.errors import FleetError
-from ..base.records import Json, locked
+from ..base.records import locked
+from ..base.results import Result
 from ..serve import staging
 from ..serve.release import Release
+from ..serve.shapes import Target
 from ..serve.state import PATH, HostState
 
 
@@ -15,7 +17,13 @@ class NoWayBack(FleetError):
     """The rollout landed here, but the release from before it is not kept."""
 
 
-def prepare(rollout: str, inputs: Collection[str], *, check: bool) -> Json:
+class WayBack(Result, total=False):
+    release: Target
+    obstacle: str
+    standby: Target
+
+
+def prepare(rollout: str, inputs: Collection[str], *, check: bool) -> WayBack:
     """Refuse the rollout's releases from now on, and return the release to go back to, if it landed here."""
     with locked(PATH):
         state = HostState.load()
@@ -23,7 +31,7 @@ def prepare(rollout: str, inputs: Collection[str], *, check: bool) -> Json:
         if new and not check:
             state.undone.update(dict.fromkeys(new, rollout))
             state.save()
-    result: Json = {"changed": bool(new), "release": {}}
+    result: WayBack = {"changed": bool(new), "release": {}}
     if new:
         result["diff"] = {"prepared": f"refuse the releases of the rollout {rollout}\n"}
     try:
@@ -41,7 +49,7 @@ def prepare(rollout: str, inputs: Collection[str], *, check: bool) -> Json:
     return result
 
 
-def _way_back(state: HostState, rollout: str) -> Json:
+def _way_back(state: HostState, rollout: str) -> Target:
     landing = state.landing if state.landing and state.landing["rollout"] == rollout else None
     interrupted = state.switch is not None and state.rollouts[-1:] == [rollout]
     if not (landing or interrupted):

@@ -5,11 +5,11 @@ from __future__ import annotations
 from typing import Mapping, Sequence
 
 from ..base.errors import InputError
-from ..base.records import Json
+from .shapes import DeploymentSection
 
 
 def assign_cards(
-    deployments: Mapping[str, Json], cards: Sequence[int], held: Mapping[str, Sequence[int]]
+    deployments: Mapping[str, DeploymentSection], cards: Sequence[int], held: Mapping[str, Sequence[int]]
 ) -> dict[str, list[int]]:
     """Named cards first. A count keeps the cards that it `held`, so that a new neighbour restarts nobody."""
     if not cards:

@@ -8,10 +8,11 @@ import socket
 import time
 from typing import Collection
 
+from ..base import procfs
 from ..base.errors import FleetError
 from ..base.process import output_of
-from ..base.records import Json
-from . import paths, processes
+from . import paths
+from .shapes import Deployment
 
 # The rules admit only 127.0.0.1 of the loopback network, so this address meets what another host meets.
 STRANGER = "127.0.0.2"
@@ -30,14 +31,14 @@ def load(name: str) -> None:
     output_of([str(paths.NFT), "--file", str(paths.firewall_file(name))])
 
 
-def open_ports(deployment: Json, pids: Collection[int]) -> list[int]:
+def open_ports(deployment: Deployment, pids: Collection[int]) -> list[int]:
     """The ports of these processes, other than the API's, that let a stranger in though they should not."""
     span = deployment.get("span")
     if not (span and span["firewall"]):
         return []
     with contextlib.ExitStack() as stack:
         knocks = {}
-        for port in processes.listening_ports(pids) - {deployment["port"]}:
+        for port in procfs.listening_ports(pids) - {deployment["port"]}:
             knock = knocks[port] = stack.enter_context(socket.socket())
             knock.setblocking(False)
             knock.bind((STRANGER, 0))

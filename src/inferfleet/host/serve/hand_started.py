@@ -8,7 +8,7 @@ import re
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
-from . import processes
+from ..base import procfs
 
 API_SERVER = "vllm.entrypoints.openai.api_server"
 OUR_UNIT = re.compile(r"/inferfleet-[^/\n]+\.service(/|$)", re.MULTILINE)
@@ -34,7 +34,7 @@ class Process:
 
 def find() -> list[Process]:
     """The main process of each server."""
-    found = {pid: process for pid in processes.all_pids() if (process := _read(pid))}
+    found = {pid: process for pid in procfs.all_pids() if (process := _read(pid))}
     return [process for pid, process in found.items() if parent_of(pid) not in found]
 
 
@@ -44,11 +44,11 @@ def parent_of(pid: int) -> int:
 
 def is_alive(pid: int) -> bool:
     """False for a zombie too."""
-    return bool(processes.read(pid, "cmdline"))
+    return bool(procfs.read(pid, "cmdline"))
 
 
 def _status_number(pid: int, key: str) -> int:
-    match = re.search(rf"^{key}:\s+(\d+)", processes.read(pid, "status"), re.MULTILINE)
+    match = re.search(rf"^{key}:\s+(\d+)", procfs.read(pid, "status"), re.MULTILINE)
     return int(match[1]) if match else -1
 
 
@@ -66,16 +66,16 @@ def _entry_point_end(argv: list[str]) -> int:
 
 
 def _read(pid: int) -> Process | None:
-    argv = processes.read(pid, "cmdline").rstrip("\0").split("\0")
+    argv = procfs.read(pid, "cmdline").rstrip("\0").split("\0")
     if not _entry_point_end(argv):
         return None
-    cgroup = processes.read(pid, "cgroup")
+    cgroup = procfs.read(pid, "cgroup")
     if OUR_UNIT.search(cgroup):
         return None
-    folder = processes.PROC / str(pid)
-    env = dict(entry.split("=", 1) for entry in processes.read(pid, "environ").split("\0") if "=" in entry)
+    folder = procfs.PROC / str(pid)
+    env = dict(entry.split("=", 1) for entry in procfs.read(pid, "environ").split("\0") if "=" in entry)
     unit = SOME_UNIT.search(cgroup)
-    with contextlib.suppress(*processes.GONE):
+    with contextlib.suppress(*procfs.GONE):
         shares_pids = os.readlink(folder / "ns/pid") == os.readlink("/proc/self/ns/pid")
         in_container = not (shares_pids and os.path.samefile(folder / "root", "/"))
         cwd = os.readlink(folder / "cwd")

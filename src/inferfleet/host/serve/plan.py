@@ -6,17 +6,19 @@ import os
 import sys
 from dataclasses import asdict
 from pathlib import Path
-from typing import Mapping
+from typing import Mapping, cast
 
 from ..base.accounts import exists
 from ..base.errors import FleetError
 from ..base.process import SYSTEM_PATH, run
-from ..base.records import Json
 from ..base.trust import UNPRIVILEGED, exposure
-from ..patch import resolution
-from ..sandbox.scope import Service
+from ..driver.shapes import DriverRuntime
+from ..engine.api import runtime_of
+from ..engine.runtime import Engine, Launch
+from ..sandbox.scope import Service, StoredService
 from . import paths, span
 from .cards import assign_cards
+from .shapes import Deployment, DeploymentSection, ServePlan, ServeSection
 from .state import HostState
 
 NEW_ENTRY_POINT = "vllm.entrypoints.cli.main"
@@ -26,36 +28,47 @@ SEARCH_PATHS = ("PATH", "PYTHONPATH", "LD_LIBRARY_PATH")
 NEW_ENOUGH = "import sys; sys.exit(sys.version_info < (3, 8))"
 
 
-def plan(serve: Json, driver: Json, engine: Json, model_paths: Mapping[str, str]) -> Json:
+def plan(serve: ServeSection, driver: DriverRuntime, engine: Engine, model_paths: Mapping[str, str]) -> ServePlan:
     installed = HostState.load().installed_release()
     held = {name: item["cards"] for name, item in installed.deployments.items()} if installed else {}
     cards = assign_cards(serve["deployments"], [card["index"] for card in driver["cards"]], held)
-    deployments, services = {}, []
+    deployments: dict[str, Deployment] = {}
+    services, record = [], engine["record"]
     for name, deployment in serve["deployments"].items():
         network = span.find_network(deployment["span"]) if "span" in deployment else None
         own_env = span.environment(name, deployment, network, driver) if network else deployment["env"]
         env = environment(name, {**deployment, "env": own_env}, cards[name], driver, engine)
         services.append(_service(engine["python"], env, serve["user"]))
-        words = _entry_point(name, deployment, services[-1], engine["present"])
+        words = _entry_point(name, deployment, services[-1], engine)
         command = [engine["python"], *words, model_paths[name], *deployment["flags"]]
         command += KEY_CHECK_FLAGS if deployment["keyed"] else []
         deployments[name] = {**deployment, "cards": cards[name], "env": env, "command": command}
         if network:
-            deployments[name].update(
-                span.join(name, deployments[name], network, services[-1] if engine["present"] else None)
-            )
+            joined = span.join(name, deployments[name], network, services[-1] if engine["present"] else None, record)
+            deployments[name] = {**deployments[name], **joined}
     if not services:
         env = _base_environment(driver, engine)
         services.append(_service(engine["python"], env, serve["user"]))
     return {
         **serve,
         "deployments": deployments,
-        "services": [asdict(service) for service in services],
+        "launches": {
+            name: runtime_of(record).launch(record, name, server_of(one)) for name, one in deployments.items()
+        },
+        "services": [cast(StoredService, asdict(service)) for service in services],
         "tool_python": _tool_python(),
     }
 
 
-def environment(name: str, deployment: Json, cards: list[int], driver: Json, engine: Json) -> dict[str, str]:
+def server_of(deployment: Deployment) -> Launch:
+    """As the engine sees it, before a runtime has wrapped it."""
+    command = [*deployment.get("span", {}).get("launcher", ()), *deployment["command"]]
+    return {"command": command, "env": deployment["env"], "directives": deployment["systemd"]}
+
+
+def environment(
+    name: str, deployment: DeploymentSection, cards: list[int], driver: DriverRuntime, engine: Engine
+) -> dict[str, str]:
     cache = paths.CACHES / name
     env = _base_environment(driver, engine)
     env.update(HOME=str(cache), XDG_CACHE_HOME=str(cache / "cache"))
@@ -68,7 +81,7 @@ def environment(name: str, deployment: Json, cards: list[int], driver: Json, eng
     return _overlay(env, deployment["env"])
 
 
-def _base_environment(driver: Json, engine: Json) -> dict[str, str]:
+def _base_environment(driver: DriverRuntime, engine: Engine) -> dict[str, str]:
     # The user site is off because HOME is writable by the server.
     defaults = {"PATH": SYSTEM_PATH, "LANG": "C.UTF-8", "PYTHONNOUSERSITE": "1", "PYTHONUNBUFFERED": "1"}
     env = _overlay(defaults, {**driver["env"], **engine["env"]})
@@ -94,10 +107,10 @@ def _service(python: str, env: dict[str, str], user: str) -> Service:
     return Service(python, env, "/", UNPRIVILEGED)
 
 
-def _entry_point(name: str, deployment: Json, service: Service, engine_present: bool) -> list[str]:
+def _entry_point(name: str, deployment: DeploymentSection, service: Service, engine: Engine) -> list[str]:
     choice = deployment["entrypoint"]
-    if engine_present:
-        package = resolution.describe(service, ["vllm"]).origins["vllm"]
+    if engine["present"]:
+        package = runtime_of(engine["record"]).origins(engine["record"], service, ["vllm"])["vllm"]
         if package is None:
             raise FleetError(
                 f"{service.python} finds no vllm as {service.user}, in the environment of the deployment {name}. "

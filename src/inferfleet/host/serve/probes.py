@@ -8,8 +8,8 @@ import time
 from typing import Any, Iterator
 
 from ..base.errors import FleetError
-from ..base.records import Json
 from .client import Client, TimedOut
+from .shapes import Probe
 
 MISSING = object()
 SHOWN_CHARACTERS = 400
@@ -27,7 +27,7 @@ class Undecided(FleetError):
     """The server was too slow for the probe, and has no counters that tell a full queue from a frozen engine."""
 
 
-def run_probe(client: Client, probe: Json) -> str:
+def run_probe(client: Client, probe: Probe) -> str:
     """Return the text of the reply, if it passes."""
     began = time.monotonic()
     status, body = client.send(probe["path"], probe["request"], probe["max_seconds"])
@@ -47,7 +47,7 @@ def run_probe(client: Client, probe: Json) -> str:
     return text
 
 
-def check_liveness(client: Client, probe: Json) -> None:
+def check_liveness(client: Client, probe: Probe) -> None:
     """Like `run_probe`, but tells a full queue from a frozen engine, whose /health stays 200."""
     before = client.tokens_done()
     try:
@@ -61,7 +61,7 @@ def check_liveness(client: Client, probe: Json) -> None:
         raise
 
 
-def _faults(probe: Json, reply: Any, text: str) -> Iterator[str]:
+def _faults(probe: Probe, reply: Any, text: str) -> Iterator[str]:
     if probe["path"].endswith("completions") and _field(reply, "choices.0") is MISSING:
         yield "the reply holds no completion"
     yield from (f"the reply lacks {wanted!r}" for wanted in probe["expect"] if wanted not in text)

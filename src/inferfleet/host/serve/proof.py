@@ -6,10 +6,12 @@ import dataclasses
 import os
 import re
 import time
+from typing import TypedDict
 
 from ..base import systemd
 from ..base.errors import FleetError
 from ..base.records import Json
+from ..base.results import Result
 from . import live, logs, paths, probes
 from .release import Release
 
@@ -20,7 +22,24 @@ LOG_LINES = 60
 INFERENCE_PATHS = ("/v1/completions", "/invocations")
 
 
-def prove(release: Release, resume: Json | None = None) -> Json:
+class Resume(TypedDict):
+    began: float
+    units: dict[str, Json]
+
+
+class ServerProof(TypedDict):
+    answers: list[str]
+    libraries: dict[str, str]
+
+
+class Proof(Result, total=False):
+    resume: Resume
+    servers: dict[str, ServerProof]
+    summary: str
+    waiting: list[str]
+
+
+def prove(release: Release, resume: Resume | None = None) -> Proof:
     """A member of a group may return only `resume`, for the next call: another member's failure must end its wait."""
     called = time.monotonic()
     began = resume["began"] if resume else called
@@ -34,15 +53,18 @@ def prove(release: Release, resume: Json | None = None) -> Json:
         if release.span and time.monotonic() - called > ROUND_SECONDS:
             return {"resume": {"began": began, "units": {name: vars(unit) for name, unit in started.items()}}}
         time.sleep(POLL_SECONDS)
-    servers, warnings = {}, []
+    proof: Proof = {"servers": {}, "warnings": [], "waiting": []}
+    summaries = []
     for name, unit in started.items():
         try:
-            servers[name] = _prove_server(release, name, unit)
+            answers, server = _prove_server(release, name, unit)
         except FleetError as error:
             raise failure(release, unit, str(error)) from error
-        warnings += servers[name].pop("warnings")
-    summary = "; ".join(_summary(release, name, server["libraries"]) for name, server in servers.items())
-    return {"servers": servers, "summary": summary, "warnings": warnings}
+        proof["servers"][name] = {"answers": answers, "libraries": server.libraries}
+        proof["warnings"] += server.warnings
+        proof["waiting"] += [name] if server.waiting else []
+        summaries.append(_summary(release, name, server.libraries))
+    return {**proof, "summary": "; ".join(summaries)}
 
 
 def _summary(release: Release, name: str, libraries: dict[str, str]) -> str:
@@ -78,7 +100,7 @@ def _is_up(release: Release, name: str, started: systemd.Unit, began: float) -> 
     return False
 
 
-def _prove_server(release: Release, name: str, started: systemd.Unit) -> Json:
+def _prove_server(release: Release, name: str, started: systemd.Unit) -> tuple[list[str], live.Server]:
     deployment, client = release.deployments[name], release.client(name)
     answers = []
     for number, probe in enumerate([] if release.is_worker else deployment["probes"], 1):
@@ -103,7 +125,7 @@ def _prove_server(release: Release, name: str, started: systemd.Unit) -> Json:
                     raise FleetError(f"logged a line that forbid_log's {pattern!r} matches: {line[:500]}")
     if systemd.show(started.name).invocation != started.invocation:
         raise FleetError("died during its probes.")
-    return {"answers": answers, "libraries": server.libraries, "warnings": server.warnings}
+    return answers, server
 
 
 def _warm_up(release: Release, name: str) -> None:

@@ -3,14 +3,23 @@
 from __future__ import annotations
 
 import stat
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Mapping, cast
 
 from ..base import layout
+from ..base.endpoints import Endpoint
 from ..base.errors import FleetError
 from ..base.files import make_directory, sha256_json
-from ..base.records import Json, load_record, save_record
+from ..base.records import Json, RecordKind
+from ..driver.shapes import DriverRecord
+from ..engine.api import runtime_of
+from ..engine.runtime import EngineRecord, Runtime
+from ..model.shapes import ModelRecord
+from ..patch.request import PatchRequest
+from . import paths
 from .client import LOOPBACK, Client
+from .shapes import Deployment, Identity, ReleaseFile, ReleaseSummary, Span
 
 FOLDER = layout.STATE / "releases"
 KEY_VARIABLE = "VLLM_API_KEY"
@@ -21,17 +30,16 @@ SHORTEST_SECRET = 4
 @dataclass(frozen=True)
 class Release:
     id: str
-    identity: Json
-    """What the controller asked for: `fingerprint`, `inputs`, `hashes` by role, `kind` and `address`."""
+    identity: Identity
     vendor: str
-    driver: Json
-    engine: Json
-    model: Json
-    patch_request: Json
-    deployments: dict[str, Json]
-    files: dict[str, Json]
+    driver: DriverRecord
+    engine: EngineRecord
+    model: ModelRecord
+    patch_request: PatchRequest
+    deployments: dict[str, Deployment]
+    files: dict[str, ReleaseFile]
     secrets: dict[str, dict[str, str]]
-    watchdog_seconds: int
+    watchdog_seconds: int = 300
 
     @classmethod
     def new(cls, fields: Json) -> Release:
@@ -41,20 +49,29 @@ class Release:
 
     @classmethod
     def load(cls, release_id: str) -> Release:
-        record = load_record(_path(release_id))
+        record = RECORD.load(_path(release_id))
         if record is None:
             raise FleetError(f"{_path(release_id)} is missing. Restore it from a backup, or run site.yml again.")
-        return cls(**record)
+        return record
 
     @property
     def is_saved(self) -> bool:
         return _path(self.id).exists()
 
     @property
-    def span(self) -> Json:
+    def span(self) -> Span:
         """Of the deployment that this host shares with others, which is then its only one. Else empty."""
-        spans = ({**item["span"], "deployment": name} for name, item in self.deployments.items() if "span" in item)
-        return next(spans, {})
+        for name, deployment in self.deployments.items():
+            if "span" in deployment:
+                return {**deployment["span"], "deployment": name}
+        return {}
+
+    @property
+    def runtime(self) -> Runtime:
+        return runtime_of(self.engine)
+
+    def processes(self, name: str) -> list[int]:
+        return self.runtime.processes(paths.unit_name(name))
 
     @property
     def is_worker(self) -> bool:
@@ -62,7 +79,7 @@ class Release:
 
     def save(self) -> None:
         make_directory(FOLDER, 0o700)
-        save_record(_path(self.id), asdict(self))
+        RECORD.replace(_path(self.id), self)
 
     def client(self, name: str) -> Client:
         """A worker has no API. Its head's answer needs every member, so that stands for its own."""
@@ -77,14 +94,18 @@ class Release:
             text = text.replace(secret, "********")
         return text
 
-    def summary(self) -> Json:
-        """What the controller may know of this release."""
+    def summary(self) -> ReleaseSummary:
         served = {} if self.is_worker else endpoints(self.deployments)
-        span = {"span": {key: self.span[key] for key in ("deployment", "hosts")}} if self.span else {}
-        return {"id": self.id, "vendor": self.vendor, "endpoints": served, **span, **self.identity}
+        summary = cast(ReleaseSummary, {"id": self.id, "vendor": self.vendor, "endpoints": served, **self.identity})
+        if self.span:
+            summary["span"] = {"deployment": self.span["deployment"], "hosts": self.span["hosts"]}
+        return summary
 
 
-def endpoints(deployments: Json) -> Json:
+RECORD = RecordKind("release", Release)
+
+
+def endpoints(deployments: Mapping[str, Endpoint]) -> dict[str, Endpoint]:
     return {name: {"port": item["port"], "models": item["models"]} for name, item in deployments.items()}
 
 

@@ -7,14 +7,16 @@ import re
 import socket
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Sequence
+from typing import Literal, Sequence, TypedDict
 
 from ..base.errors import FleetError
 from ..base.process import output_of
-from ..base.records import Json
-from ..patch import resolution
+from ..driver.shapes import DriverRuntime
+from ..engine.api import runtime_of
+from ..engine.runtime import EngineRecord
 from ..sandbox.scope import Service
 from . import paths
+from .shapes import Deployment, DeploymentSection, Span
 
 
 @dataclass(frozen=True)
@@ -24,7 +26,12 @@ class Network:
     interface: str
 
 
-def find_network(span: Json) -> Network:
+class Joined(TypedDict):
+    command: list[str]
+    span: Span
+
+
+def find_network(span: Span) -> Network:
     """Our own address is the one that the other members see, whatever /etc/hosts makes of our name."""
     others = {rank: _resolve(span, rank) for rank in range(len(span["hosts"])) if rank != span["rank"]}
     routes = {_route_to(ip) for ip in others.values()}
@@ -35,7 +42,7 @@ def find_network(span: Json) -> Network:
     return Network([others.get(rank, source) for rank in range(len(span["hosts"]))], interface)
 
 
-def environment(name: str, deployment: Json, network: Network, driver: Json) -> dict[str, str]:
+def environment(name: str, deployment: DeploymentSection, network: Network, driver: DriverRuntime) -> dict[str, str]:
     span = deployment["span"]
     env = {
         "VLLM_HOST_IP": network.ips[span["rank"]],
@@ -51,10 +58,12 @@ def environment(name: str, deployment: Json, network: Network, driver: Json) -> 
     return {**env, **deployment["env"]}
 
 
-def join(name: str, deployment: Json, network: Network, service: Service | None) -> Json:
+def join(
+    name: str, deployment: Deployment, network: Network, service: Service | None, engine: EngineRecord | None = None
+) -> Joined:
     """What the span adds to a planned deployment. `service` is None if a dry run has not built the engine."""
     span, command = deployment["span"], deployment["command"]
-    backend = _backend(name, deployment, service)
+    backend = _backend(name, deployment, service, engine or {})
     head, rank, count = network.ips[0], span["rank"], len(network.ips)
     flags, launcher = ["--distributed-executor-backend", backend], []
     if backend == "mp":
@@ -66,11 +75,11 @@ def join(name: str, deployment: Json, network: Network, service: Service | None)
     return {"command": command + flags, "span": {**span, "backend": backend, "ips": network.ips, "launcher": launcher}}
 
 
-def _backend(name: str, deployment: Json, service: Service | None) -> str:
-    choice = str(deployment["span"]["backend"])
+def _backend(name: str, deployment: Deployment, service: Service | None, engine: EngineRecord) -> Literal["mp", "ray"]:
+    choice = deployment["span"]["backend"]
     if service is None:
         return "ray" if choice == "ray" else "mp"
-    found = resolution.describe(service, ["vllm", "ray"]).origins
+    found = runtime_of(engine).origins(engine, service, ["vllm", "ray"])
     has_nodes = _has_multi_node_mode(found["vllm"], deployment["command"])
     if has_nodes and choice != "ray":
         return "mp"
@@ -89,7 +98,7 @@ def _has_multi_node_mode(package: Path | None, command: Sequence[str]) -> bool:
     return bool(command[3] == "serve" and flags and flags.is_file() and b"--nnodes" in flags.read_bytes())
 
 
-def _resolve(span: Json, rank: int) -> str:
+def _resolve(span: Span, rank: int) -> str:
     member, address = span["hosts"][rank], span["addresses"][rank]
     fix = f"Set serve_span_address on {member} to its IPv4 address on the group's network."
     try:

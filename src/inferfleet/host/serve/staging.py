@@ -3,27 +3,35 @@
 from __future__ import annotations
 
 import hashlib
-from typing import Collection
+from typing import Collection, cast
 
 from ..base import systemd
-from ..base.records import Json
+from ..base.errors import InputError
+from ..base.results import Result
+from ..driver.units import BOOT_UNIT
 from . import firewall, group_identity, paths, stamps, takeover, tool, unit_files
 from .release import Release
+from .shapes import Target
 from .state import HostState
 
 
-def stage(release: Release, zipapp: bytes, *, restart: Collection[str], take_over: bool, check: bool) -> Json:
+class Staged(Result):
+    release: Target
+
+
+def stage(release: Release, zipapp: bytes, *, restart: Collection[str], take_over: bool, check: bool) -> Staged:
     state = HostState.load()
+    _require_free_units(state, release)
     foreign = takeover.servers_in_the_way(release, state, consent=take_over)
     diffs = unit_files.diffs(state, release)
     changed = not release.is_saved
     if not check:
         tool.stage(zipapp)
         release.save()
-    staged = {
+    staged: Target = {
         **describe(state, release, restart),
         "tool": hashlib.sha256(zipapp).hexdigest(),
-        "changes_units": bool(diffs),
+        "changes_units": bool(diffs) and not _only_own_files_change(state, release),
         "takes_over": bool(foreign),
     }
     if release.span and not check:
@@ -33,8 +41,7 @@ def stage(release: Release, zipapp: bytes, *, restart: Collection[str], take_ove
     return {"changed": changed or bool(diffs), "diff": diffs, "release": staged}
 
 
-def describe(state: HostState, release: Release, restart: Collection[str] = ()) -> Json:
-    """`stops` names the deployments that a switch to `release` starts, restarts or removes."""
+def describe(state: HostState, release: Release, restart: Collection[str] = ()) -> Target:
     installed = state.installed_release()
     stops = set(installed.deployments if installed else ()) - set(release.deployments)
     stops.update(state.unproved)
@@ -42,14 +49,28 @@ def describe(state: HostState, release: Release, restart: Collection[str] = ()) 
         unit = systemd.show(paths.unit_name(name))
         if name in restart or not unit.running or stamps.outdated_parts(release, name, unit):
             stops.add(name)
-    summary = release.summary()
+    target = cast(Target, release.summary())
     if release.span:
-        summary["span"].update(release=release.id, likeness=group_identity.as_recorded(release))
+        target["span"].update({"release": release.id, "likeness": group_identity.as_recorded(release)})
     return {
-        **summary,
+        **target,
         "stops": sorted(stops),
         "cards": sorted(
             card for name in stops & set(release.deployments) for card in release.deployments[name]["cards"]
         ),
         "patch_request": release.patch_request,
     }
+
+
+def _only_own_files_change(state: HostState, release: Release) -> bool:
+    installed = state.installed_release()
+    if installed is None or installed.files.keys() != release.files.keys() or unit_files.diffs(state, installed):
+        return False
+    return all(stamps.settings_of(installed, name) == stamps.settings_of(release, name) for name in release.deployments)
+
+
+def _require_free_units(state: HostState, release: Release) -> None:
+    for name in release.deployments:
+        path = paths.unit_file(name)
+        if path.name == BOOT_UNIT and path.exists() and str(path) not in state.files:
+            raise InputError(f"serve_deployments.{name}: {path.name} loads this host's driver. Rename the deployment.")

@@ -2,42 +2,110 @@
 
 from __future__ import annotations
 
-import dataclasses
+import re
 from pathlib import Path
+from typing import Mapping, TypedDict
 
 from ..base import layout, systemd
 from ..base.files import sha256_json
-from ..base.records import Json, load_record, save_record
+from ..base.records import RecordKind
 from ..engine import api as engine
 from ..model import api as model
 from ..patch import api as patch
 from . import paths, unit_files
 from .release import Release
+from .state import HostState
 
 FOLDER = layout.STATE / "started"
+# Every guard notes these. A part that is added later is compared only once a guard has noted it.
+FIRST_PARTS = ("unit", "engine", "model", "patched files")
+# The keys of a deployment that reach its unit only through `command` and `env`, or not at all.
+NOT_IN_UNIT = {"model", "models", "devices", "cards_needed", "entrypoint", "flags"}
+NOT_IN_UNIT |= {"probes", "liveness", "forbid_log", "start_timeout"}
+
+
+class Start(TypedDict):
+    invocation: str
+    stamp: dict[str, str | None]
+
+
+class StartSettings(TypedDict):
+    """Outlives the release that a server was started from, once inferfleet has rewritten the server's unit."""
+
+    invocation: str
+    settings: str
+
+
+STARTS = RecordKind("start's stamp", Start, defaults={"invocation": "", "stamp": {}})
+START_SETTINGS = RecordKind("start's settings", StartSettings)
 
 
 def record_start(release: Release, name: str, invocation: str) -> None:
     """Called by the guard. The unit's files count as they are on the disk, not as they should be."""
-    on_disk = {path: {**file, "text": unit_files.text_on_disk(Path(path))} for path, file in release.files.items()}
-    on_disk.update({str(path): {"text": "", "used_by": [name]} for path in unit_files.drop_ins(name)})
-    stamp = _stamp(dataclasses.replace(release, files=on_disk), name)
+    on_disk = {path: unit_files.text_on_disk(Path(path)) for path in _unit_texts(release, name)}
+    on_disk.update({str(path): "" for path in unit_files.drop_ins(name)})
+    stamp = _stamp(release, name, on_disk)
     # Then systemd is starting the unit from some earlier text.
     if systemd.show(paths.unit_name(name)).needs_reload:
         stamp["unit"] = None
-    save_record(FOLDER / f"{name}.json", {"invocation": invocation, "stamp": stamp})
+    STARTS.replace(FOLDER / f"{name}.json", {"invocation": invocation, "stamp": stamp})
 
 
 def outdated_parts(release: Release, name: str, unit: systemd.Unit) -> list[str]:
-    """Which of the things that the running server uses differ from `release`'s."""
-    started = load_record(FOLDER / f"{name}.json")
-    if started is None or started["invocation"] != unit.invocation:
+    """Which of the things that the running server uses differ from `release`'s, so that it must restart."""
+    start = STARTS.load(FOLDER / f"{name}.json")
+    if start is None or start["invocation"] != unit.invocation:
         return ["unit"]
-    return [part for part, value in _stamp(release, name).items() if started["stamp"].get(part) != value]
+    noted, wanted = start["stamp"], _stamp(release, name, _unit_texts(release, name))
+    parts = [part for part in wanted if (part in noted or part in FIRST_PARTS) and noted.get(part) != wanted[part]]
+    return [part for part in parts if part != "unit" or not is_waiting(release, name)]
 
 
-def _stamp(release: Release, name: str) -> Json:
-    unit = {path: file["text"] for path, file in release.files.items() if name in file["used_by"]}
+def is_waiting(release: Release, name: str) -> bool:
+    """Whether only inferfleet's own templates or helper files have changed in the unit since its last start."""
+    start = STARTS.load(FOLDER / f"{name}.json")
+    if start is None or _was_started_from(start, release, name):
+        return False
+    return _settings_in_use(start, name) == settings_of(release, name)
+
+
+def note_waiting(release: Release) -> None:
+    """Call it before `release` is installed: only the release that it replaces tells how each server was started."""
+    for name in release.deployments:
+        if is_waiting(release, name) and (start := STARTS.load(FOLDER / f"{name}.json")):
+            noted = StartSettings(invocation=start["invocation"], settings=settings_of(release, name))
+            START_SETTINGS.replace(_settings_path(name), noted)
+
+
+def settings_of(release: Release, name: str) -> str:
+    """A hash of all that the inventory and the host put into a unit, whatever template renders it."""
+    settings = {key: value for key, value in release.deployments[name].items() if key not in NOT_IN_UNIT}
+    # A release has the service's user nowhere else.
+    users = re.findall(r"^User=.*", release.files[str(paths.unit_file(name))]["text"], re.MULTILINE)
+    return sha256_json([settings, release.secrets[name], users])
+
+
+def _settings_in_use(start: Start, name: str) -> str | None:
+    installed = HostState.load().installed_release()
+    if installed and name in installed.deployments and _was_started_from(start, installed, name):
+        return settings_of(installed, name)
+    noted = START_SETTINGS.load(_settings_path(name))
+    return noted["settings"] if noted and noted["invocation"] == start["invocation"] else None
+
+
+def _settings_path(name: str) -> Path:
+    return FOLDER / "settings" / f"{name}.json"
+
+
+def _was_started_from(start: Start, release: Release, name: str) -> bool:
+    return start["stamp"].get("unit") == sha256_json(_unit_texts(release, name))
+
+
+def _unit_texts(release: Release, name: str) -> dict[str, str]:
+    return {path: file["text"] for path, file in release.files.items() if name in file["used_by"]}
+
+
+def _stamp(release: Release, name: str, unit: Mapping[str, str | None]) -> dict[str, str | None]:
     patched = {str(path): _version_of(path) for path in patch.served_files(layout.PATCH_STATE)}
     return {
         "unit": sha256_json(unit),

@@ -3,13 +3,33 @@
 from __future__ import annotations
 
 import time
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
+from typing import TypedDict
 
 from ..base import layout
-from ..base.records import Json, load_record, save_record
+from ..base.records import RecordKind
 from .release import Release
 
 PATH = layout.STATE / "host.json"
+
+
+class Lock(TypedDict):
+    owner: str
+    expires: float
+
+
+class Landing(TypedDict, total=False):
+    rollout: str
+    stops: list[str]
+
+
+class ReplacedServer(TypedDict):
+    argv: list[str]
+    env: dict[str, str]
+    cwd: str
+    uid: int
+    port: int
+    start_timeout: int
 
 
 @dataclass
@@ -22,31 +42,31 @@ class HostState:
     files: list[str] = field(default_factory=list)
     """Every file of a release that may be on the disk, noted before it is written."""
     tool: str | None = None
-    switch: Json | None = None
-    """{owner, expires}, from before the drain until after the undrain."""
+    switch: Lock | None = None
+    """Held from before the drain until after the undrain."""
     unproved: list[str] = field(default_factory=list)
     """The deployments that this switch, or an interrupted one, has stopped."""
     driver_touched: bool = False
     """Whether one of those switches began a driver change, which leaves no release to go back to."""
     revision: int = 0
     """Counts the switches, so that a run can tell that its survey is out of date."""
-    landing: Json | None = None
-    """{rollout, stops}: how `current` came to replace `previous`."""
+    landing: Landing | None = None
+    """How `current` came to replace `previous`."""
     overtaken: list[str] = field(default_factory=list)
     """The rollouts that landed before that one."""
     rollouts: list[str] = field(default_factory=list)
     """Every rollout that tried to change this host, in order."""
     undone: dict[str, str] = field(default_factory=dict)
     """The inputs of each release that was rolled back by hand, and its rollout."""
-    replaced_servers: list[Json] = field(default_factory=list)
+    replaced_servers: list[ReplacedServer] = field(default_factory=list)
     """How to start the hand-started servers that this switch has stopped."""
 
     @classmethod
     def load(cls) -> HostState:
-        return cls(**(load_record(PATH) or {}))
+        return RECORD.load(PATH) or cls()
 
     def save(self) -> None:
-        save_record(PATH, asdict(self))
+        RECORD.save(PATH, self)
 
     @property
     def is_being_switched(self) -> bool:
@@ -54,3 +74,6 @@ class HostState:
 
     def installed_release(self) -> Release | None:
         return Release.load(self.installed) if self.installed else None
+
+
+RECORD = RecordKind("host's state", HostState)

@@ -10,10 +10,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Sequence
 
+from ..base import procfs
 from ..base.errors import FleetError
 from ..base.files import make_directory
 from ..base.process import spawn
-from . import hand_started, paths, processes
+from . import hand_started
 from .release import Release
 from .state import HostState
 
@@ -35,16 +36,16 @@ def servers_in_the_way(release: Release, state: HostState, *, consent: bool) -> 
     """The hand-started servers on `release`'s ports. Anything else that listens there is an error."""
     installed = state.installed_release()
     names = {*release.deployments, *(installed.deployments if installed else ())}
-    own = [pid for name in names for pid in processes.pids_of_unit(paths.unit_name(name))]
+    own = [pid for name in names for pid in (installed or release).processes(name)]
     found = []
     for name, deployment in release.deployments.items():
         port = deployment["port"]
-        if not (listeners := processes.foreign_listeners(port, own)):
+        if not (listeners := procfs.foreign_listeners(port, own)):
             continue
         taken = f"serve_deployments.{name}.port {port} is taken by"
         servers = [server for server in hand_started.find() if set(listeners) & set(_family(server.pid))]
         if not servers:
-            raise FleetError(f"{taken} {processes.describe(listeners[0])}. Stop it, or choose another port.")
+            raise FleetError(f"{taken} {procfs.describe(listeners[0])}. Stop it, or choose another port.")
         for server in servers:
             _require_replaceable(server, f"{taken} a vLLM server, process {server.pid},", consent)
             found.append(ForeignServer(server, port, deployment["start_timeout"]))
@@ -63,8 +64,16 @@ def _require_replaceable(server: hand_started.Process, taken: str, consent: bool
 def stop(servers: Sequence[ForeignServer], state: HostState) -> None:
     for server in servers:
         process = server.process
-        command = {"argv": process.argv, "env": process.env, "cwd": process.cwd, "uid": process.uid}
-        state.replaced_servers.append({**command, "port": server.port, "start_timeout": server.start_timeout})
+        state.replaced_servers.append(
+            {
+                "argv": process.argv,
+                "env": process.env,
+                "cwd": process.cwd,
+                "uid": process.uid,
+                "port": server.port,
+                "start_timeout": server.start_timeout,
+            }
+        )
         state.save()
         family = _family(process.pid)
         # Workers that outlive the main process would keep the cards' memory.
@@ -86,7 +95,7 @@ def bring_back(state: HostState) -> list[str]:
         log = LOGS / f"hand-started-{server['port']}.log"
         child = spawn(server["argv"], env=server["env"], user=str(server["uid"]), cwd=server["cwd"], log=log)
         deadline = time.monotonic() + server["start_timeout"]
-        while not processes.sockets(server["port"], processes.LISTENING):
+        while not procfs.sockets(server["port"], procfs.LISTENING):
             if child.poll() is not None or time.monotonic() > deadline:
                 raise FleetError(f"the hand-started server on port {server['port']} did not come back. See {log}.")
             time.sleep(POLL_SECONDS)
@@ -97,7 +106,7 @@ def bring_back(state: HostState) -> list[str]:
 
 
 def _family(pid: int) -> list[int]:
-    parents = {other: hand_started.parent_of(other) for other in processes.all_pids()}
+    parents = {other: hand_started.parent_of(other) for other in procfs.all_pids()}
     family = [pid]
     for member in family:
         family += [child for child, parent in parents.items() if parent == member]

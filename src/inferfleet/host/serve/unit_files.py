@@ -6,14 +6,15 @@ import shutil
 import stat
 import time
 from pathlib import Path
-from typing import Iterator
+from typing import Iterable, Iterator, Mapping
 
 from ..base import systemd
 from ..base.errors import Finding
 from ..base.files import make_directory, write_atomic
-from ..base.records import Json
+from ..base.results import Diff
 from . import paths
 from .release import Release
+from .shapes import ReleaseFile
 from .state import HostState
 
 
@@ -28,7 +29,7 @@ def drop_ins(name: str) -> list[Path]:
     return sorted(path for folder in folders for path in folder.glob("*.conf"))
 
 
-def boot_units(files: Json) -> list[str]:
+def boot_units(files: Iterable[str]) -> list[str]:
     """The units that must be enabled."""
     units = (Path(path) for path in files)
     return [unit.name for unit in units if unit.parent == paths.UNITS and unit != paths.WATCHDOG_SERVICE]
@@ -50,9 +51,9 @@ def findings(release: Release) -> Iterator[Finding]:
             yield Finding("unit", unit.name, f"is {unit.state}")
 
 
-def diffs(state: HostState, release: Release) -> list[Json]:
+def diffs(state: HostState, release: Release) -> list[Diff]:
     """What `install` would change, as Ansible shows it."""
-    shown = []
+    shown: list[Diff] = []
     for path in _unwanted(state, release):
         shown.append({"prepared": f"remove {path}\n"})
     for name, file in release.files.items():
@@ -80,10 +81,10 @@ def install(state: HostState, release: Release | None) -> list[str]:
     return notes
 
 
-def _replace_files(state: HostState, files: Json, unwanted: list[Path]) -> list[str]:
+def _replace_files(state: HostState, files: Mapping[str, ReleaseFile], unwanted: list[Path]) -> list[str]:
     notes = []
     for path in unwanted:
-        if path.name in boot_units({str(path): None}):
+        if path.name in boot_units([str(path)]):
             systemd.systemctl("disable", "--now", path.name, timeout=3600)
         if str(path) in state.files:
             path.unlink()
@@ -106,7 +107,7 @@ def _unwanted(state: HostState, release: Release | None) -> list[Path]:
     return [path for path in dict.fromkeys(dropped + overrides) if path.exists()]
 
 
-def _difference(path: Path, file: Json) -> str | None:
+def _difference(path: Path, file: ReleaseFile) -> str | None:
     text = text_on_disk(path)
     if text is None:
         return "is missing"

@@ -8,15 +8,28 @@ from __future__ import annotations
 import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from typing import TypedDict
 
-from ..base import layout, systemd
+from ..base import layout, procfs, systemd
 from ..base.errors import FleetError
-from ..base.records import Json, load_record, save_record
-from . import firewall, paths, probes, processes
+from ..base.records import RecordKind
+from . import firewall, paths, probes
 from .release import Release
 from .state import HostState
 
 FOLDER = layout.STATE / "watchdog"
+
+
+class History(TypedDict):
+    """Of one start of a server."""
+
+    invocation: str
+    alive_at: float
+    loaded: bool
+    tokens: float | None
+
+
+HISTORY = RecordKind("watchdog's history", History, defaults={"loaded": False, "tokens": None})
 
 
 @dataclass(frozen=True)
@@ -41,7 +54,7 @@ def patrol() -> dict[str, HealthSample]:
         return dict(zip(release.deployments, pool.map(lambda name: _watch(release, name), release.deployments)))
 
 
-def observe(seen: Json | None, invocation: str, now: float, *, answers: bool, tokens: float | None) -> Json:
+def observe(seen: History | None, invocation: str, now: float, *, answers: bool, tokens: float | None) -> History:
     """Update what is known of a server: when it last showed life, and whether it has finished loading."""
     if seen is None or seen["invocation"] != invocation:
         seen = {"invocation": invocation, "alive_at": now, "loaded": False, "tokens": None}
@@ -53,9 +66,9 @@ def observe(seen: Json | None, invocation: str, now: float, *, answers: bool, to
 
 def _watch_member(release: Release, name: str, *, answers: bool) -> str | None:
     unit = paths.unit_name(name)
-    pids = processes.pids_of_unit(unit)
+    pids = release.processes(name)
     # vLLM's worker outlives its head, and never joins the next one.
-    is_orphan = release.is_worker and not answers and processes.was_hung_up_on(pids, release.span["port"])
+    is_orphan = release.is_worker and not answers and procfs.was_hung_up_on(pids, release.span["port"])
     if is_orphan and not HostState.load().is_being_switched:
         systemd.systemctl("try-restart", "--no-block", unit)
         return f"restarting {unit}: its head has ended"
@@ -78,8 +91,8 @@ def _watch(release: Release, name: str) -> HealthSample:
     except FleetError as error:
         problem = release.redact(str(error))
     path, now = FOLDER / f"{name}.json", time.monotonic()
-    seen = observe(load_record(path), unit.invocation, now, answers=problem is None, tokens=client.tokens_done())
-    save_record(path, seen)
+    seen = observe(HISTORY.load(path), unit.invocation, now, answers=problem is None, tokens=client.tokens_done())
+    HISTORY.save(path, seen)
     sample = HealthSample(True, problem is None, not seen["loaded"], now - began, time.time())
     if release.span and (action := _watch_member(release, name, answers=problem is None)):
         return replace(sample, action=action)

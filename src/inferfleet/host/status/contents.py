@@ -2,15 +2,27 @@
 
 from __future__ import annotations
 
-from ..base.records import Json
+from typing import TypedDict
+
+from ..driver.shapes import DriverRecord
 from ..serve.release import Release
 from ..serve.state import HostState
 
 
-def contents(state: HostState, release: Release | None) -> Json:
+class Contents(TypedDict, total=False):
+    release: str | None
+    engine: str | None
+    bundles: list[str]
+    models: list[str]
+    vendor: str
+    cards: list[str]
+    driver: str | None
+
+
+def contents(state: HostState, release: Release | None) -> Contents:
     """`release` is the installed one."""
     # From the start of a driver change, the old release's record of the driver no longer holds.
-    unsure: Json = {"driver": "unknown"} if state.driver_touched and state.installed == state.current else {}
+    unsure: Contents = {"driver": "unknown"} if state.driver_touched and state.installed == state.current else {}
     if release is None:
         return {"release": None, "engine": None, "bundles": [], "models": [], **unsure}
     return {
@@ -23,11 +35,11 @@ def contents(state: HostState, release: Release | None) -> Json:
     }
 
 
-def hardware(driver_record: Json) -> Json:
+def hardware(driver_record: DriverRecord) -> Contents:
     observed = driver_record["observed"]
-    running = next((version for *_, version in observed["cards"]), None)
+    running = next((str(version) if version else None for *_, version in observed["cards"]), None)
     return {
         "vendor": observed["vendor"],
-        "cards": [model for _, _, model, _ in observed["cards"]],
+        "cards": [str(model) for _, _, model, _ in observed["cards"]],
         "driver": observed["versions"].get("driver") or running,
     }

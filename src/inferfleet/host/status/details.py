@@ -3,55 +3,99 @@
 from __future__ import annotations
 
 from dataclasses import asdict
-from typing import Any, Callable
+from typing import Any, Callable, TypedDict, TypeVar, cast
 
 from ..base import layout
+from ..base.endpoints import Replica
 from ..base.errors import FleetError
-from ..base.records import Json
 from ..driver import api as driver
+from ..driver.shapes import DriverRecord, DriverSection
 from ..gateway import api as gateway
 from ..patch import api as patch
 from ..serve.release import Release
+from ..serve.shapes import Identity
 from ..serve.state import HostState
-from .survey import survey
+from ..vendors.base import CardFields
+from ..vendors.detection import AcceleratorSection
+from .survey import Survey, survey
 
 # The controller matches these with the inventory's and the gateways' names, of which a short key may be a part.
 NAMES = {"installed", "contents", "kind"}
 
 
-def details(inference: Json | None, is_gateway: bool) -> Json:
-    """`inference` is the desired state's {identity, accelerator, driver}. Each part fails alone, with an `error`."""
-    found = {}
+class Wanted(TypedDict):
+    identity: Identity
+    accelerator: AcceleratorSection
+    driver: DriverSection
+
+
+class Part(TypedDict, total=False):
+    """Each part fails alone, and then has only an `error`."""
+
+    error: str
+
+
+class Hardware(Part, total=False):
+    vendor: str
+    driver: str | None
+    cards: list[CardFields]
+
+
+class Patching(Part, total=False):
+    installs: list[patch.InstallSummary]
+
+
+class Inference(Part, total=False):
+    survey: Survey
+    hardware: Hardware
+    patching: Patching
+    flags: dict[str, list[str]]
+
+
+class Gateway(Part, total=False):
+    replicas: list[Replica]
+
+
+class Details(TypedDict, total=False):
+    inference: Inference
+    gateway: Gateway
+
+
+SomePart = TypeVar("SomePart", bound=Part)
+
+
+def details(inference: Wanted | None, is_gateway: bool) -> Details:
+    found: Details = {}
     if inference:
         found["inference"] = _attempt(lambda: _inference(inference))
     if is_gateway:
-        found["gateway"] = _attempt(lambda: {"replicas": gateway.replicas()})
+        found["gateway"] = _attempt(lambda: Gateway(replicas=gateway.replicas()))
     return found
 
 
-def _attempt(look: Callable[[], Json]) -> Json:
+def _attempt(read: Callable[[], SomePart]) -> SomePart:
     try:
-        return look()
+        return read()
     except (FleetError, OSError) as error:
-        return {"error": str(error)}
+        return cast(SomePart, {"error": str(error)})
 
 
-def _inference(desired: Json) -> Json:
+def _inference(desired: Wanted) -> Inference:
     surveyed = survey(desired["identity"])
     release = HostState.load().installed_release()
     record = release.driver if release else {"accelerator": desired["accelerator"], "settings": desired["driver"]}
-    found = {
+    found: Inference = {
         "survey": surveyed,
-        "hardware": _attempt(lambda: _hardware(record)),
-        "patching": _attempt(lambda: {"installs": patch.installs(layout.PATCH_STATE)}),
+        "hardware": _attempt(lambda: _hardware(cast(DriverRecord, record))),
+        "patching": _attempt(lambda: Patching(installs=patch.installs(layout.PATCH_STATE))),
         "flags": {name: item["flags"] for name, item in release.deployments.items()} if release else {},
     }
-    return dict(_redacted(found, release)) if release else found
+    return cast(Inference, _redacted(found, release)) if release else found
 
 
-def _hardware(record: Json) -> Json:
+def _hardware(record: DriverRecord) -> Hardware:
     vendor, version, cards = driver.cards_now(record)
-    return {"vendor": vendor, "driver": version, "cards": [asdict(card) for card in cards]}
+    return {"vendor": vendor, "driver": version, "cards": [cast(CardFields, asdict(card)) for card in cards]}
 
 
 def _redacted(value: Any, release: Release) -> Any:

@@ -6,11 +6,11 @@ import os
 import time
 from collections import Counter
 from pathlib import Path
-from typing import Mapping, Sequence, Tuple
+from typing import Mapping, Sequence, Tuple, TypedDict
 
 from ..base import layout
 from ..base.files import write_atomic
-from ..base.records import Json, load_record, locked, save_record
+from ..base.records import RecordKind, locked
 from ..serve import paths
 from ..serve.release import Release
 from ..serve.state import HostState
@@ -22,13 +22,29 @@ FILE_NAME = "inferfleet.prom"
 Sample = Tuple[Mapping[str, str], float]
 
 
+class Drift(TypedDict, total=False):
+    revision: int
+    tried_at: float
+    checked_at: float
+    kinds: dict[str, int]
+
+
+class Export(TypedDict):
+    path: str
+    drift: Drift
+
+
+EXPORT = RecordKind("metrics' state", Export, defaults={"drift": {}})
+
+
 def export(folder: Path, looks: Mapping[str, HealthSample], drift_seconds: int) -> None:
     state = HostState.load()
     release = state.installed_release()
     if release is None:
         return
     path = folder / FILE_NAME
-    drift = (load_record(RECORD) or {}).get("drift", {})
+    last = EXPORT.load(RECORD)
+    drift = last["drift"] if last else {}
     # What was found before a switch says nothing of the host after it.
     if drift.get("revision") != state.revision:
         drift = {}
@@ -47,16 +63,16 @@ def export(folder: Path, looks: Mapping[str, HealthSample], drift_seconds: int) 
 def withdraw() -> None:
     """Remove the file, which node_exporter would otherwise serve for ever."""
     with locked(RECORD):
-        if record := load_record(RECORD):
+        if record := EXPORT.load(RECORD):
             Path(record["path"]).unlink(missing_ok=True)
             RECORD.unlink()
 
 
 def render(
-    state: HostState, release: Release, looks: Mapping[str, HealthSample], drift: Json, drift_seconds: int
+    state: HostState, release: Release, looks: Mapping[str, HealthSample], drift: Drift, drift_seconds: int
 ) -> str:
     held = contents(state, release)
-    labels = {name: held[name] or "" for name in ("release", "vendor", "driver", "engine")}
+    labels = {name: str(held.get(name) or "") for name in ("release", "vendor", "driver", "engine")}
     servers = [({"deployment": name}, sample) for name, sample in looks.items()]
     probed = [(label, sample) for label, sample in servers if sample.probed_at]
     gauges: list[tuple[str, str, Sequence[Sample]]] = [
@@ -93,7 +109,7 @@ def render(
     return "".join(_gauge(f"inferfleet_{name}", meaning, samples) for name, meaning, samples in gauges if samples)
 
 
-def _look_for_drift(state: HostState, release: Release) -> Json:
+def _look_for_drift(state: HostState, release: Release) -> dict[str, int]:
     # Most rounds get by without compiling all that this imports.
     from .survey import disk_findings
 
@@ -101,16 +117,16 @@ def _look_for_drift(state: HostState, release: Release) -> Json:
     return dict(Counter(finding.kind for finding in disk_findings(state, release)))
 
 
-def _publish(path: Path, text: str, drift: Json) -> None:
+def _publish(path: Path, text: str, drift: Drift) -> None:
     with locked(RECORD):
         # A removal may have overtaken this round.
         if not paths.WATCHDOG_SERVICE.exists():
             return
-        before, record = load_record(RECORD), {"path": str(path), "drift": drift}
+        before, record = EXPORT.load(RECORD), Export(path=str(path), drift=drift)
         if before and before["path"] != record["path"]:
             Path(before["path"]).unlink(missing_ok=True)
         if record != before:
-            save_record(RECORD, record)
+            EXPORT.save(RECORD, record)
         write_atomic(path, text.encode(errors="replace"))
 
 

@@ -3,23 +3,51 @@
 from __future__ import annotations
 
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import asdict
-from typing import Callable, Iterable
+from typing import Callable, Iterable, TypedDict
 
 from ..base import layout
-from ..base.errors import Finding, FleetError
-from ..base.records import Json
+from ..base.errors import Finding, FindingFields, FleetError
+from ..base.results import Result
 from ..driver import api as driver
 from ..engine import api as engine
 from ..model import api as model
 from ..patch import api as patch
 from ..serve import account, hand_started, live, tool, unit_files
 from ..serve.release import Release
-from ..serve.state import HostState
-from .contents import contents
+from ..serve.shapes import Identity, ReleaseSummary
+from ..serve.state import HostState, Landing
+from .contents import Contents, contents
 
 
-def survey(identity: Json | None) -> Json:
+class SurveyFinding(FindingFields):
+    text: str
+
+
+class UnfinishedSwitch(TypedDict, total=False):
+    owner: str
+    held: bool
+
+
+class Survey(Result):
+    """The module inferfleet_survey documents these."""
+
+    converged: bool
+    code_changed: bool
+    findings: list[SurveyFinding]
+    servers: dict[str, live.ServerSummary]
+    hand_started: list[int]
+    installed: ReleaseSummary
+    contents: Contents
+    current: ReleaseSummary
+    switch: UnfinishedSwitch
+    has_account: bool
+    revision: int
+    landing: Landing
+    rollouts: list[str]
+    undone: dict[str, str]
+
+
+def survey(identity: Identity | None) -> Survey:
     """`identity` is the desired state's. Without it, the host is only compared with its own record."""
     state = HostState.load()
     release = state.installed_release()
@@ -31,12 +59,15 @@ def survey(identity: Json | None) -> Json:
             findings += disk_findings(state, release)
         servers = {name: future.result() for name, future in examined.items()}
     findings += [finding for server in servers.values() for finding in server.findings]
+    code_changed = bool(release and identity and _only_code_differs(identity, release.identity))
+    others = hand_started.find() if findings or code_changed else []
     return {
         "converged": not findings,
-        "findings": [{**asdict(finding), "text": str(finding)} for finding in findings],
+        "code_changed": code_changed,
+        "findings": [{"kind": f.kind, "subject": f.subject, "cause": f.cause, "text": str(f)} for f in findings],
         "servers": {name: server.summary() for name, server in servers.items()},
         "warnings": [warning for server in servers.values() for warning in server.warnings],
-        "hand_started": [server.pid for server in hand_started.find() if not server.in_container] if findings else [],
+        "hand_started": [server.pid for server in others if not server.in_container],
         "installed": release.summary() if release else {},
         "contents": contents(state, release),
         "current": Release.load(state.current).summary() if state.current else {},
@@ -49,18 +80,25 @@ def survey(identity: Json | None) -> Json:
     }
 
 
-def _record_findings(state: HostState, release: Release | None, identity: Json | None) -> Iterable[Finding]:
+def _record_findings(state: HostState, release: Release | None, identity: Identity | None) -> Iterable[Finding]:
     if state.switch:
         cause = "is under way" if state.is_being_switched else "was left unfinished, and the host may be drained"
         yield Finding("switch", f"the switch by {state.switch['owner']}", cause)
     if release is None:
         yield Finding("release", "this host", "has no release yet")
     elif identity and identity["fingerprint"] != release.identity["fingerprint"]:
-        roles = [role for role, value in identity["hashes"].items() if release.identity["hashes"].get(role) != value]
+        wanted, found = identity["hashes"], release.identity["hashes"]
+        roles = [role for role in {**wanted, **found} if wanted.get(role) != found.get(role)]
         subjects = [f"the {role}_* variables or their files" for role in roles]
         subjects += ["the host's address"] if identity["address"] != release.identity["address"] else []
-        for subject in subjects or ["inferfleet itself"]:
+        for subject in subjects:
             yield Finding("release", subject, "changed since the last run")
+
+
+def _only_code_differs(wanted: Identity, found: Identity) -> bool:
+    """No finding: the host is as the inventory says, and site.yml has only inferfleet's own files to bring."""
+    is_same_release = (wanted["hashes"], wanted["address"]) == (found["hashes"], found["address"])
+    return is_same_release and wanted["fingerprint"] != found["fingerprint"]
 
 
 def disk_findings(state: HostState, release: Release) -> Iterable[Finding]:
