@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import cast
+from collections.abc import Mapping
+from typing import Any, cast
 
 from inferfleet.controller.base.action import FleetAction
 from inferfleet.controller.base.variables import Variables, plain
@@ -10,6 +11,7 @@ from inferfleet.controller.release.desired import place_in_fleet
 from inferfleet.controller.rollout import planning, progress
 from inferfleet.controller.rollout.member import Member
 from inferfleet.controller.rollout.waves import replicas_of
+from inferfleet.host.base.endpoints import Replica
 from inferfleet.host.base.errors import InputError
 from inferfleet.host.base.records import Json
 
@@ -17,7 +19,7 @@ from inferfleet.host.base.records import Json
 class ActionModule(FleetAction):
     _requires_connection = False
 
-    def work(self, task_vars: Json) -> Json:
+    def work(self, task_vars: Json) -> Mapping[str, object]:
         _, arguments = self.validate_argument_spec({"gateway": {"type": "dict"}})
         hostvars, members = task_vars["hostvars"], {}
         for host in task_vars["ansible_play_hosts_all"]:
@@ -25,20 +27,22 @@ class ActionModule(FleetAction):
             if "servers" in found.get("rollout_survey", ()):
                 names = ("inferfleet_desired", "rollout_survey", "rollout_change")
                 known = [*map(found.get, names), found.get("__rollout_way_back", {}).get("standby")]
-                members[str(host)] = Member(*(cast(Json, plain(value)) for value in known))
+                members[str(host)] = Member(*(cast(Any, plain(value)) for value in known))
 
-        def others() -> list[Json]:
+        def others() -> list[Replica]:
             hosts = [host for host in task_vars["groups"]["inference"] if host not in members]
             return [replica for host in hosts for replica in _replicas_in_inventory(host, hostvars[host])]
 
-        plan = planning.plan(members, cast(Json, plain(arguments["gateway"])), others)
+        plan = planning.plan(members, cast(Any, plain(arguments["gateway"])), others)
         changes = {host: member.change for host, member in members.items()}
         changes |= {host: settled["change"] for host, settled in plan["groups"].items()}
         text = progress.describe_plan(plan, {host: change for host, change in changes.items() if change})
-        return {**plan, "text": text}
+        dry = self._task.check_mode
+        events = {host: planning.event_of(host, member, plan, dry=dry) for host, member in members.items()}
+        return {**plan, "events": events, "text": text}
 
 
-def _replicas_in_inventory(host: str, variables: Json) -> list[Json]:
+def _replicas_in_inventory(host: str, variables: Json) -> list[Replica]:
     try:
         place = place_in_fleet(Variables.of(variables))
     except InputError as error:

@@ -8,7 +8,7 @@ type: aggregate
 short_description: Name the steps that take long, and end a run with one table
 description:
   - Names each task that has run for 10 seconds, with its hosts, and again every 30 seconds.
-  - After the recap of a playbook that has a play with the variable C(__inferfleet_account), shows each inference
+  - After the recap of a playbook that has a play with the variable C(__inferfleet_summary), shows each inference
     host's cards, driver, engine, bundles, models and state, and each gateway that failed.
 """
 
@@ -37,10 +37,10 @@ class CallbackModule(CallbackBase):
         self._waits, self._ended = Waits(), threading.Event()
         self._hosts: dict[str, Any] = {}
         self._events: dict[str, summary.Events] = defaultdict(summary.Events)
-        self._account_play: Any = None
+        self._summary_play: Any = None
 
     def v2_playbook_on_start(self, playbook: Any) -> None:
-        self._account_play = next((play for play in playbook.get_plays() if "__inferfleet_account" in play.vars), None)
+        self._summary_play = next((play for play in playbook.get_plays() if "__inferfleet_summary" in play.vars), None)
         self._ended = threading.Event()
         threading.Thread(target=self._tell_of_waits, args=(self._ended,), daemon=True).start()
 
@@ -71,13 +71,13 @@ class CallbackModule(CallbackBase):
 
     def v2_playbook_on_stats(self, stats: Any) -> None:
         self._ended.set()
-        if self._account_play and (rows := self._rows(stats)):
+        if self._summary_play and (rows := self._rows(stats)):
             self._display.banner("FLEET")
             for line, weight in summary.table(rows, self._display.columns):
                 self._display.display(line, color=COLOURS.get(weight) if weight else None)
 
     def _rows(self, stats: Any) -> list[summary.Row]:
-        manager, rows = self._account_play.get_variable_manager(), []
+        manager, rows = self._summary_play.get_variable_manager(), []
         for name, host in self._hosts.items():
             events, counts = self._events[name], stats.summarize(name)
             # The recap knows which failures were rescued or ignored.

@@ -3,17 +3,28 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from typing import cast
 
 from ansible import context
 
+from inferfleet.controller.base.variables import plain
 from inferfleet.controller.inventory import drafts, invocation
 from inferfleet.controller.inventory.routes import wanted_routes
-from inferfleet.controller.rollout import admission, changes, groups, planning, progress
+from inferfleet.controller.rollout import admission, changes, groups, planning, progress, transitions
+from inferfleet.controller.rollout.transitions import Event, HostRollout
+from inferfleet.controller.rollout.waves import WaveFields
 from inferfleet.host.base.records import Json
+from inferfleet.host.status.survey import Survey
 
 
-def change(survey: Json, goal: str, **details: Json) -> Json:
-    builders: dict[str, Callable[..., Json]] = {
+def advance(host: HostRollout | None, event: Event | None = None) -> HostRollout:
+    if not host or event is None:
+        return transitions.begin()
+    return transitions.advance(cast(HostRollout, plain(host)), cast(Event, plain(event)))
+
+
+def change(survey: Survey, goal: changes.Goal, **details: object) -> changes.Change:
+    builders: dict[str, Callable[..., changes.Change]] = {
         "release": changes.to_release,
         "undo": changes.to_previous,
         "remove": changes.to_nothing,
@@ -27,8 +38,17 @@ def group_fault(host: str, members: Sequence[str], hostvars: Json, reachable: Se
     return groups.fault(host, marks)
 
 
-def halt(hosts: Sequence[str], hostvars: Json, waves: Sequence[Json], index: int, stop_after_canary: bool) -> Json:
+def halt(
+    hosts: Sequence[str], hostvars: Json, waves: Sequence[WaveFields], index: int, stop_after_canary: bool
+) -> HostRollout:
     return progress.halt_reason(_outcomes(hosts, hostvars), waves, index, stop_after_canary)
+
+
+def needs_nothing(survey: Survey, host: str, hostvars: Json, gateway_calls: Sequence[Json]) -> bool:
+    unrouted = [name for call in gateway_calls for name in call.get("unrouted", ())]
+    return progress.needs_nothing(
+        host, lambda name: survey if name == host else hostvars[name].get("rollout_survey"), unrouted
+    )
 
 
 def whole_plays(pattern: str, tags: Sequence[str]) -> str:
@@ -36,18 +56,20 @@ def whole_plays(pattern: str, tags: Sequence[str]) -> str:
     return pattern
 
 
-def _outcomes(hosts: Sequence[str], hostvars: Json) -> Json:
+def _outcomes(hosts: Sequence[str], hostvars: Json) -> dict[str, HostRollout]:
     return {host: progress.outcome_of(hostvars[host]) for host in hosts}
 
 
 class FilterModule:
     def filters(self) -> dict[str, Callable[..., object]]:
         return {
+            "inferfleet_advance": advance,
             "inferfleet_cause": progress.cause_of,
             "inferfleet_change": change,
             "inferfleet_draft": drafts.to_yaml,
             "inferfleet_group_fault": group_fault,
             "inferfleet_halt": halt,
+            "inferfleet_needs_nothing": needs_nothing,
             "inferfleet_refusals": admission.refusals,
             "inferfleet_registry": planning.registry,
             "inferfleet_routes": wanted_routes,

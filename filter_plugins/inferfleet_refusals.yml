@@ -17,6 +17,9 @@ DOCUMENTATION:
       description: The inference hosts that are not in this run.
       type: list
       default: []
+    upgrade_only: {description: Refuse a host that has no release., type: bool, default: false}
+    driver_pending: {description: Whether the driver must change., type: bool, default: false}
+    staged: {description: The staged release from M(inferfleet_release)., type: dict}
 
 EXAMPLES: |
   result: "{{ rollout_survey | inferfleet_refusals(inferfleet_desired) }}"

@@ -15,10 +15,10 @@
         name: gateway
         rolespec_validate: false
 
-    - name: Introduce the hosts that are outside this run
+    - name: Register the hosts that are outside this run
       ansible.builtin.import_role:
         name: rollout
-        tasks_from: introduce
+        tasks_from: register_hosts
         rolespec_validate: false
 
 - name: Converge the inference hosts
@@ -32,6 +32,6 @@
         name: rollout
         rolespec_validate: false
 
-- name: Give the account
-  ansible.builtin.import_playbook: parts/account.yml
+- name: Summarise the run
+  ansible.builtin.import_playbook: parts/summary.yml
   tags: [inference]

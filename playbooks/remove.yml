@@ -16,5 +16,5 @@
         tasks_from: remove
         rolespec_validate: false
 
-- name: Give the account
-  ansible.builtin.import_playbook: parts/account.yml
+- name: Summarise the run
+  ansible.builtin.import_playbook: parts/summary.yml

@@ -8,7 +8,7 @@
   become: true
   gather_facts: false
   tasks:
-    - name: Look at each host, and write the report
+    - name: Survey each host, and write the report
       ansible.builtin.import_role:
         name: report
         rolespec_validate: false

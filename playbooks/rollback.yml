@@ -10,11 +10,11 @@
   become: true
   gather_facts: false
   tasks:
-    - name: Go back in waves
+    - name: Roll back in waves
       ansible.builtin.import_role:
         name: rollout
         tasks_from: undo
         rolespec_validate: false
 
-- name: Give the account
-  ansible.builtin.import_playbook: parts/account.yml
+- name: Summarise the run
+  ansible.builtin.import_playbook: parts/summary.yml

@@ -15,5 +15,5 @@
       vars:
         __rollout_upgrade_only: true
 
-- name: Give the account
-  ansible.builtin.import_playbook: parts/account.yml
+- name: Summarise the run
+  ansible.builtin.import_playbook: parts/summary.yml

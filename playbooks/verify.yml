@@ -8,7 +8,7 @@
   become: true
   gather_facts: false
   vars:
-    __inferfleet_account: true
+    __inferfleet_summary: true
   tasks:
     - name: Survey the host
       inferfleet_survey:

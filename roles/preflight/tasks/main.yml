@@ -1,5 +1,5 @@
 ---
-- name: Judge the deployments that will start
+- name: Run the preflight checks on the deployments that will start
   inferfleet_preflight:
     deployments: "{{ __preflight_starting }}"
     staged:

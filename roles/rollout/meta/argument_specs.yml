@@ -4,7 +4,7 @@ argument_specs:
     short_description: Survey the hosts, stage what differs, and switch in waves
     description:
       - The entry point undo takes back a rollout, and remove takes the deployments off the hosts.
-      - A failure is noted in rollout_outcome, and playbooks/parts/account.yml turns that into the exit status.
+      - A failure is noted in rollout_outcome, and playbooks/parts/summary.yml turns that into the exit status.
     options:
       rollout_min_ready:
         type: raw

@@ -34,9 +34,9 @@
         release: "{{ __rollout_release.id }}"
 
     - name: Require that the whole group has started
-      ansible.builtin.include_tasks: group/meet.yml
+      ansible.builtin.include_tasks: group/barrier.yml
       vars:
-        __rollout_meeting:
+        __rollout_barrier:
           point: started
           hosts: "{{ __rollout_release.span.hosts }}"
           span: "{{ __rollout_release.span }}"
@@ -51,9 +51,9 @@
       register: rollout_proof
 
     - name: Require that the whole group is proved
-      ansible.builtin.include_tasks: group/meet.yml
+      ansible.builtin.include_tasks: group/barrier.yml
       vars:
-        __rollout_meeting:
+        __rollout_barrier:
           point: proved
           hosts: "{{ __rollout_release.span.hosts }}"
       when: __rollout_release.span is defined

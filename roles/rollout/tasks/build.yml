@@ -26,7 +26,7 @@
     name: serve
     rolespec_validate: false
 
-- name: Judge the staged release
+- name: Run the preflight checks
   ansible.builtin.import_role:
     name: preflight
     rolespec_validate: false

@@ -2,11 +2,9 @@
 - name: Survey
   ansible.builtin.import_tasks: survey.yml
 
-- name: Leave a converged host alone
+- name: Skip a host that matches the inventory
   ansible.builtin.meta: end_host
-  when:
-    - rollout_survey.converged and __rollout_unrouted | length == 0
-    - rollout_survey.current.span is undefined or __rollout_group_has_converged
+  when: rollout_survey | inferfleet_needs_nothing(inventory_hostname, hostvars, __rollout_gateway_calls.results)
 
 - name: Stage, then switch in waves
   ansible.builtin.include_tasks: roll.yml

@@ -2,7 +2,7 @@
 - name: Survey
   ansible.builtin.import_tasks: survey.yml
 
-- name: Leave alone a host that has nothing of ours
+- name: Skip a host that has nothing to remove
   ansible.builtin.meta: end_host
   when: not (rollout_survey.installed or rollout_survey.switch)
 

@@ -1,29 +1,16 @@
 ---
-- name: Prepare the change while the old release serves
-  block:
-    - name: Mark the host as staging
-      ansible.builtin.set_fact:
-        rollout_outcome: {state: staging}
+- name: Begin the host's rollout
+  ansible.builtin.set_fact:
+    rollout_outcome: "{{ none | inferfleet_advance }}"
 
-    - name: Refuse a host that may not change
-      ansible.builtin.fail:
-        msg: "{{ __rollout_refusals | join('\n') }}"
-      vars:
-        __rollout_refusals: >-
-          {{ rollout_survey | inferfleet_refusals(inferfleet_desired, groups.inference | difference(ansible_play_hosts_all)) }}
-      when: __rollout_refusals | length > 0
-
-    - name: Stage
-      ansible.builtin.include_tasks: "{{ __rollout_preparation }}"
-
-    - name: Mark the host as staged
-      ansible.builtin.set_fact:
-        rollout_outcome: {state: staged}
-      when: rollout_change is defined
-  rescue:
-    - name: Mark the host as refused
-      ansible.builtin.set_fact:
-        rollout_outcome: {state: refused, cause: "{{ __rollout_cause }}"}
+- name: Stage the change while the old release serves
+  ansible.builtin.import_tasks: phase.yml
+  vars:
+    __rollout_phase: staging
+    __rollout_success:
+      kind: ok
+      has_change: "{{ rollout_change is defined }}"
+      cause: "{{ __rollout_way_back.obstacle | default('') }}"
 
 - name: Plan the waves  # noqa: run-once[task]
   inferfleet_waves:
@@ -38,17 +25,15 @@
     msg: "{{ rollout_plan.text }}"
   run_once: true
 
-- name: Take on what the host's group does
+- name: Switch a group's members as one
   ansible.builtin.set_fact:
     rollout_change: "{{ rollout_plan.groups[inventory_hostname].change }}"
-    rollout_outcome: "{{ rollout_plan.groups[inventory_hostname].outcome }}"
     rollout_target: "{{ __rollout_way_back.standby | default(rollout_target) }}"
   when: inventory_hostname in rollout_plan.groups
 
-- name: Refuse a rollout that would cost too many replicas
+- name: Note the end of planning
   ansible.builtin.set_fact:
-    rollout_outcome: {state: refused, cause: "{{ rollout_plan.refusal }}"}
-  when: rollout_plan.refusal | length > 0 and rollout_outcome.state == 'staged' and not ansible_check_mode
+    rollout_outcome: "{{ rollout_outcome | inferfleet_advance(rollout_plan.events[inventory_hostname]) }}"
 
 # Every host includes every wave, which keeps them in step.
 - name: Run the waves

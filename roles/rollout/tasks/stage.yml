@@ -1,9 +1,4 @@
 ---
-- name: Refuse a host that site.yml has not set up
-  ansible.builtin.fail:
-    msg: This host has no release to upgrade. Run site.yml on it.
-  when: __rollout_upgrade_only | default(false) and not rollout_survey.current
-
 - name: Detect the accelerator
   ansible.builtin.import_role:
     name: accelerator
@@ -15,12 +10,11 @@
     tasks_from: stage
     rolespec_validate: false
 
-- name: Refuse to change the driver under a hand-started server
-  ansible.builtin.fail:
-    msg: >-
-      The driver must change, but a vLLM server that inferfleet did not start is running (process
-      {{ rollout_survey.hand_started | join(', ') }}). Stop it, or take it over on the driver that it has first.
-  when: driver_pending and rollout_survey.hand_started | length > 0
+- name: Check that the driver may change
+  ansible.builtin.import_tasks: refuse.yml
+  vars:
+    __rollout_driver_pending: true
+  when: driver_pending
 
 - name: Create the service's user
   ansible.builtin.import_role:
@@ -46,10 +40,11 @@
   ansible.builtin.include_tasks: build.yml
   when: ansible_check_mode or not driver_pending
 
-- name: Refuse more than patches
-  ansible.builtin.fail:
-    msg: rollout_patches_only is set, but this host's {{ 'driver' if driver_pending else 'units' }} would change too.
-  when: __rollout_settings.patches_only and (driver_pending or serve_staged.release.changes_units)
+- name: Check that the units may change
+  ansible.builtin.import_tasks: refuse.yml
+  vars:
+    __rollout_staged: "{{ serve_staged.release }}"
+  when: not driver_pending
 
 - name: Note the change
   ansible.builtin.set_fact:

@@ -1,5 +1,5 @@
 ---
-- name: Find the way back
+- name: Find the release to roll back to
   inferfleet_undo:
     rollout: "{{ rollout_to_undo.rollout }}"
     inputs: "{{ rollout_to_undo.inputs }}"
@@ -11,10 +11,3 @@
     rollout_target: "{{ __rollout_way_back.release }}"
   changed_when: ansible_check_mode
   when: __rollout_way_back.release | length > 0
-
-- name: Mark a host that does not go back
-  ansible.builtin.set_fact:
-    rollout_outcome:
-      state: unchanged
-      cause: "{{ __rollout_way_back.obstacle | default(omit) }}"
-  when: __rollout_way_back.release | length == 0

@@ -7,7 +7,7 @@
 
 - name: Halt before any change unless every gateway answers
   block:
-    - name: Tell the gateways what the hosts serve  # noqa: run-once[task]
+    - name: Register the hosts on the gateways  # noqa: run-once[task]
       inferfleet_gateway:
         state: registered
         hosts: "{{ __rollout_surveys | inferfleet_registry }}"

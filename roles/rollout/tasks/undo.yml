@@ -7,7 +7,7 @@
     rollout_to_undo: "{{ __rollout_surveys.values() | list | inferfleet_undo_target(__rollout_settings.undo) }}"
   run_once: true
 
-- name: Go back in waves
+- name: Roll back in waves
   ansible.builtin.import_tasks: roll.yml
   vars:
     __rollout_preparation: stage_undo.yml

@@ -6,11 +6,12 @@
       | inferfleet_halt(hostvars, rollout_plan.waves, __rollout_wave_index, __rollout_settings.stop_after_canary) }}
   run_once: true
 
-- name: Mark the hosts of this wave
+- name: Begin or halt the hosts of this wave
   ansible.builtin.set_fact:
-    rollout_outcome: "{{ __rollout_halt or {'state': 'switching'} }}"
+    rollout_outcome: >-
+      {{ rollout_outcome | inferfleet_advance(dict(__rollout_halt, kind='halted' if __rollout_halt else 'ok')) }}
   when: inventory_hostname in __rollout_wave.hosts
 
-- name: Switch them
+- name: Switch the hosts of this wave
   ansible.builtin.include_tasks: host.yml
-  when: inventory_hostname in __rollout_wave.hosts and not __rollout_halt
+  when: rollout_outcome.phase == 'claiming'

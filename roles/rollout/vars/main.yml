@@ -7,16 +7,9 @@ __rollout_surveys: >-
   {{ dict(ansible_play_hosts | zip(ansible_play_hosts | map('extract', hostvars, 'rollout_survey'))) }}
 __rollout_cause: "{{ ansible_failed_result | inferfleet_cause }}"
 __rollout_taken_over: "{{ rollout_change.endpoints if rollout_change.takes_over else {} }}"
-__rollout_group_has_converged: >-
-  {{ rollout_survey.current.span.hosts | map('extract', hostvars)
-  | map(attribute='rollout_survey.converged', default=false) is all }}
-# The gateways that keep traffic from a replica of this host or its head, though no operator has drained it.
-__rollout_unrouted: >-
-  {{ __rollout_gateway_calls.results
-  | selectattr('unrouted', 'contains', rollout_survey.current.span.hosts[0] | default(inventory_hostname)) | map(attribute='item') }}
 # On a gateway: the hosts that it does not know, and those of them that no later play of this run will register.
 __rollout_unknown: "{{ groups.get('inference', []) | difference(gateway_setup.hosts) | sort }}"
-__rollout_strangers: >-
+__rollout_unregistered: >-
   {{ __rollout_unknown if 'all' not in ansible_run_tags or 'inference' in ansible_skip_tags
   else __rollout_unknown | map('extract', hostvars) | rejectattr('inferfleet_desired', 'defined')
   | map(attribute='inventory_hostname') }}

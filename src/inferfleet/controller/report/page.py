@@ -21,7 +21,7 @@ STATES = {
     "unreachable": ("?", "SSH failed"),
     "error": ("!", "It was reached, but could not be surveyed"),
     "drifted": ("≠", "It serves, but is not as its release left it"),
-    "outdated": ("↑", "The inventory or inferfleet has changed since its last run"),
+    "outdated": ("↑", "The inventory has changed since its last run"),
     "switching": ("⇄", "A run is switching it now"),
     "no release": ("○", "Nothing of ours is installed"),
     "ok": ("✓", "It is as the inventory says, and answers"),

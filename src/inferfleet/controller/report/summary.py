@@ -10,8 +10,10 @@ from dataclasses import dataclass
 from enum import IntEnum
 
 from ...host.base.records import Json
-from ...host.status.contents import hardware
+from ...host.status.contents import Contents, hardware
+from ...host.status.survey import Survey
 from ..rollout.progress import outcome_of
+from ..rollout.transitions import advance, begin
 from .wording import cards_in_words, condition, findings_of
 
 HEADINGS = ("HOST", "CARDS", "DRIVER", "ENGINE", "BUNDLES", "MODEL", "STATE")
@@ -36,7 +38,7 @@ class Weight(IntEnum):
 class Events:
     """What a host's variables don't tell."""
 
-    contents: Json | None = None
+    contents: Contents | None = None
     """From the last step of a switch."""
     failure: str = ""
     """The message of the failure that took the host out of the run."""
@@ -51,10 +53,12 @@ class Row:
 
 
 def row(host: str, variables: Json, events: Events, *, dry: bool) -> Row:
-    survey = variables.get("verify_survey") or variables.get("rollout_survey") or {}
-    survey = survey if "contents" in survey else {}
+    found = variables.get("verify_survey") or variables.get("rollout_survey")
+    survey: Survey | None = found if found and "contents" in found else None
     held = _contents(variables, survey, events)
     state, remark, weight = _verdict(variables, survey, events, dry)
+    if survey and weight is not Weight.FAILED:
+        remark = " ".join(filter(None, [*_waiting(variables, survey, state), remark]))
     cells = (
         cards_in_words(held.get("vendor"), held.get("cards", ())),
         held.get("driver"),
@@ -89,24 +93,26 @@ def table(rows: Sequence[Row], columns: int) -> Iterator[tuple[str, Weight | Non
     yield ", ".join(f"{count} {state}" for state, count in counts.items()), None
 
 
-def _contents(variables: Json, survey: Json, events: Events) -> Json:
+def _contents(variables: Json, survey: Survey | None, events: Events) -> Contents:
     """Each source is newer or surer than the one before it."""
     found = variables.get("accelerator_facts")
-    held = {"vendor": found["vendor"], "cards": [""] * found["card_count"]} if found else {}
-    held |= survey.get("contents", {}) | (events.contents or {})
+    held: Contents = {"vendor": found["vendor"], "cards": [""] * found["card_count"]} if found else {}
+    held.update(survey["contents"] if survey else {})
+    held.update(events.contents or {})
     return held | hardware(variables["driver_runtime"]["record"]) if "driver_runtime" in variables else held
 
 
-def _verdict(variables: Json, survey: Json, events: Events, dry: bool) -> tuple[str, str, Weight]:
+def _verdict(variables: Json, survey: Survey | None, events: Events, dry: bool) -> tuple[str, str, Weight]:
     # A sound host may yet fail as a gateway.
     if survey and "verify_survey" in variables and (survey["findings"] or not events.failure):
-        texts = [finding["text"] for finding in findings_of(survey)]
+        texts = [f"{finding['subject']}: {finding['cause']}" for finding in findings_of(survey)]
         more = f" (and {len(texts) - 1} more)" if len(texts) > 1 else ""
         return condition(survey), _brief(texts[0]) + more if texts else "", Weight.FAILED if texts else Weight.FINE
     outcome = outcome_of(variables)
     state = outcome.get("state", "")
+    ending = advance({**begin(), **outcome}, {"kind": "unreachable"}) if events.unreachable else outcome
     if "cause" in outcome:
-        return state, outcome["cause"], Weight.FAILED
+        return ending["state"], outcome["cause"], Weight.FAILED
     if events.unreachable:
         stage = STAGES.get(state, "") if "inference" in variables["group_names"] else ""
         return "unreachable", f"{stage} {events.failure.removeprefix('Task failed: ')}".lstrip(), Weight.FAILED
@@ -117,6 +123,16 @@ def _verdict(variables: Json, survey: Json, events: Events, dry: bool) -> tuple[
     if dry and state == "staged":
         return "would change", "", Weight.CHANGED
     return state, outcome.get("note", ""), Weight.FINE if state == "unchanged" else Weight.CHANGED
+
+
+def _waiting(variables: Json, survey: Survey, state: str) -> Iterator[str]:
+    """What a newer inferfleet has yet to bring to a sound host."""
+    surveyed = [name for name, server in survey["servers"].items() if server.get("waiting")]
+    is_switched = state in ("updated", "undone", "removed")
+    if names := variables.get("rollout_proof", {}).get("waiting") if is_switched else surveyed:
+        yield f"inferfleet's change to the unit of {', '.join(names)} is waiting for its next restart."
+    if survey.get("code_changed") and "verify_survey" in variables:
+        yield "site.yml will update inferfleet's own files here, with no restart."
 
 
 def _listed(names: Sequence[str]) -> str:

@@ -1,23 +1,44 @@
-"""Reasons not to change a host, known from its survey."""
+"""Reasons not to change a host."""
 
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator
 
-from ...host.base.records import Json
+from ...host.serve.shapes import Identity, Target
+from ...host.status.survey import Survey
+from ..release.desired import Desired
+from ..settings.rollout import RolloutSection
 from . import groups
 from .owner import has_ended
 
 
-def refusals(survey: Json, desired: Json, absent: Collection[str] = ()) -> list[str]:
-    """`absent` names the inventory's hosts that are not in this run."""
+def refusals(
+    survey: Survey,
+    desired: Desired,
+    absent: Collection[str] = (),
+    *,
+    upgrade_only: bool = False,
+    driver_pending: bool = False,
+    staged: Target | None = None,
+) -> list[str]:
+    """`absent` names the inventory's hosts that are not in this run. Staging supplies the last two arguments."""
     found = [*_held(survey), *groups.left_out(survey, desired, absent)]
     if "identity" in desired:
         found += _unwanted(survey, desired["identity"], desired["rollout"])
+    if upgrade_only and not survey["current"]:
+        found.append("This host has no release to upgrade. Run site.yml on it.")
+    if driver_pending and survey["hand_started"]:
+        found.append(
+            "The driver must change, but a vLLM server that inferfleet did not start is running (process "
+            f"{', '.join(map(str, survey['hand_started']))}). Stop it, or take it over on the driver that it has first."
+        )
+    if (driver_pending or (staged and staged["changes_units"])) and desired["rollout"]["patches_only"]:
+        part = "driver" if driver_pending else "units"
+        found.append(f"rollout_patches_only is set, but this host's {part} would change too.")
     return found
 
 
-def _held(survey: Json) -> Iterator[str]:
+def _held(survey: Survey) -> Iterator[str]:
     switch = survey["switch"]
     if switch and switch["held"] and not has_ended(switch["owner"]):
         yield (
@@ -26,7 +47,7 @@ def _held(survey: Json) -> Iterator[str]:
         )
 
 
-def _unwanted(survey: Json, identity: Json, rollout: Json) -> Iterator[str]:
+def _unwanted(survey: Survey, identity: Identity, rollout: RolloutSection) -> Iterator[str]:
     if (undone := survey["undone"].get(identity["inputs"])) and not rollout["allow_undone"]:
         yield (
             f"the inventory asks for the release of the rollout {undone}, which was rolled back. "

@@ -2,20 +2,47 @@
 
 from __future__ import annotations
 
-from ...host.base.records import Json
+from typing import Literal, NotRequired, TypedDict
+
+from ...host.base.endpoints import Endpoint
+from ...host.serve.shapes import Spanning, Target
+from ...host.status.survey import Survey
+from ..release.desired import Desired
 
 MAX_REASONS = 8
 IRREVERSIBLE = "the driver changes, which cannot be rolled back"
+Goal = Literal["release", "undo", "remove"]
 
 
-def to_release(survey: Json, desired: Json, vendor: str, staged: Json) -> Json:
+class Group(TypedDict):
+    hosts: list[str]
+    is_other_release: bool
+
+
+class Change(Spanning):
+    goal: Goal
+    vendor: str
+    inputs: str
+    kind: str
+    is_new: bool
+    """Not a repair of the release that the host has."""
+    endpoints: dict[str, Endpoint]
+    stops: list[str]
+    takes_over: bool
+    driver: bool
+    reasons: list[str]
+    group: NotRequired[Group]
+
+
+def to_release(survey: Survey, desired: Desired, vendor: str, staged: Target) -> Change:
     """`staged` is empty while a driver is pending: the release can be built only on top of it."""
     endpoints = desired["fleet"]["endpoints"]
     inputs, span = desired["identity"]["inputs"], desired["fleet"].get("span")
     reasons = [finding["text"] for finding in survey["findings"]]
+    reasons += ["inferfleet itself: changed since the last run"] if survey.get("code_changed") else []
     if len(reasons) > MAX_REASONS:
         reasons[MAX_REASONS:] = [f"and {len(reasons) - MAX_REASONS} more"]
-    return {
+    change: Change = {
         "goal": "release",
         "vendor": vendor,
         "inputs": inputs,
@@ -26,31 +53,35 @@ def to_release(survey: Json, desired: Json, vendor: str, staged: Json) -> Json:
         "takes_over": bool(staged and staged["takes_over"]),
         "driver": not staged,
         "reasons": reasons if staged else [IRREVERSIBLE, *reasons],
-        **({"span": staged.get("span", span)} if span else {}),
     }
+    return {**change, "span": staged.get("span", span)} if span else change
 
 
-def to_previous(survey: Json, previous: Json) -> Json:
-    return {
+def to_previous(survey: Survey, previous: Target) -> Change:
+    change: Change = {
         **_without_staging(survey, "undo", f"goes back to the release {previous['id']}"),
         "inputs": previous["inputs"],
         "kind": previous["kind"],
         "endpoints": previous["endpoints"],
         "stops": previous["stops"],
-        **({"span": previous["span"]} if "span" in previous else {}),
     }
+    return {**change, "span": previous["span"]} if "span" in previous else change
 
 
-def to_nothing(survey: Json) -> Json:
+def to_nothing(survey: Survey) -> Change:
+    return _without_staging(survey, "remove", "loses its units, and gets its original files back")
+
+
+def _without_staging(survey: Survey, goal: Goal, reason: str) -> Change:
     return {
-        **_without_staging(survey, "remove", "loses its units, and gets its original files back"),
+        "goal": goal,
+        "vendor": survey["installed"].get("vendor", ""),
         "inputs": "",
         "kind": "",
+        "is_new": False,
         "endpoints": {},
         "stops": sorted(survey["servers"]),
+        "takes_over": False,
+        "driver": False,
+        "reasons": [reason],
     }
-
-
-def _without_staging(survey: Json, goal: str, reason: str) -> Json:
-    vendor = survey["installed"].get("vendor", "")
-    return {"goal": goal, "vendor": vendor, "is_new": False, "takes_over": False, "driver": False, "reasons": [reason]}

@@ -3,15 +3,32 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Mapping
+from typing import TypedDict
 
-from ...host.base.records import Json
+from ...host.serve.shapes import Spanning, SpanSummary
+from ...host.status.survey import Survey
+from ..release.desired import Desired
 from . import changes
+from .changes import Change
 from .member import Member
+from .transitions import HostRollout
 
 SHOWN_DIFFERENCES = 5
 
 
-def left_out(survey: Json, desired: Json, absent: Collection[str]) -> Iterator[str]:
+class Settled(TypedDict):
+    outcome: HostRollout
+    change: Change | None
+
+
+class Mark(TypedDict):
+    """How far a member has come."""
+
+    point: str
+    span: SpanSummary
+
+
+def left_out(survey: Survey, desired: Desired, absent: Collection[str]) -> Iterator[str]:
     """Why a host cannot change in a run that lacks the `absent` hosts of the inventory."""
     needed = _hosts(survey["installed"])
     if "identity" in desired:
@@ -24,28 +41,28 @@ def left_out(survey: Json, desired: Json, absent: Collection[str]) -> Iterator[s
         )
 
 
-def settle(members: Mapping[str, Member]) -> Json:
+def settle(members: Mapping[str, Member]) -> dict[str, Settled]:
     """For each host of a group: its `outcome`, and its `change` as part of the group's, or None."""
     links = {host: _links(member) for host, member in members.items()}
-    settled: Json = {}
+    settled: dict[str, Settled] = {}
     for host, member in members.items():
         if member.change and links[host] and host not in settled:
             settled |= _settle({name: members[name] for name in _connected(host, links)})
     return settled
 
 
-def fault(host: str, marks: Mapping[str, Json | None]) -> str:
-    """Why `host` cannot go on with its group. A mark is a member's last {point, span}, or None if it is lost."""
-    own = marks[host] or {}
+def fault(host: str, marks: Mapping[str, Mark | None]) -> str:
+    """Why `host` cannot go on with its group. A member that is lost has no mark."""
+    own = marks[host]
     if lost := [name for name, mark in marks.items() if mark is None]:
         return f"its group cannot go on without {', '.join(lost)}, which became unreachable."
-    if behind := [name for name, mark in marks.items() if mark and mark["point"] != own["point"]]:
+    if behind := [name for name, mark in marks.items() if mark and own and mark["point"] != own["point"]]:
         return f"its group failed on {', '.join(behind)}."
     return _unlike({name: mark["span"] for name, mark in marks.items() if mark and mark["span"]})
 
 
-def _hosts(release: Json | None) -> list[str]:
-    return list((release or {}).get("span", {}).get("hosts", ()))
+def _hosts(release: Spanning | None) -> list[str]:
+    return list(release.get("span", {}).get("hosts", ())) if release else []
 
 
 def _links(member: Member) -> set[str]:
@@ -61,10 +78,10 @@ def _connected(host: str, links: Mapping[str, set[str]]) -> list[str]:
     return found
 
 
-def _settle(group: Mapping[str, Member]) -> Json:
+def _settle(group: Mapping[str, Member]) -> dict[str, Settled]:
     own = {host: change for host, member in group.items() if (change := member.change or _standing_by(member))}
     if cause := _obstacle(group, own):
-        refused = {"outcome": {"state": "refused", "cause": cause}, "change": None}
+        refused: Settled = {"outcome": {"state": "refused", "cause": cause}, "change": None}
         return {host: refused for host, member in group.items() if member.change}
     if len(group) == 1:
         return {}
@@ -73,24 +90,25 @@ def _settle(group: Mapping[str, Member]) -> Json:
     is_other_release = any(
         change.get("span", {}).get("release") != group[host].survey["current"].get("id") for host, change in own.items()
     )
-    settled = {}
+    settled: dict[str, Settled] = {}
     for host, change in own.items():
         names = {*change["stops"], *group[host].survey["servers"]} if restarts else ()
-        together = {
+        together: Change = {
+            **change,
             "stops": sorted(names),
             "group": {"hosts": list(group), "is_other_release": is_other_release},
             "reasons": [*change["reasons"], f"switches with {', '.join(sorted(set(group) - {host}))}"],
         }
-        settled[host] = {"outcome": {"state": "staged"}, "change": {**change, **together}}
+        settled[host] = {"outcome": {"state": "staged"}, "change": together}
     return settled
 
 
-def _standing_by(member: Member) -> Json | None:
+def _standing_by(member: Member) -> Change | None:
     """A rollout may have changed only some members. Undoing it restarts the others as they are."""
     return changes.to_previous(member.survey, member.standby) if member.standby else None
 
 
-def _obstacle(group: Mapping[str, Member], own: Mapping[str, Json]) -> str:
+def _obstacle(group: Mapping[str, Member], own: Mapping[str, Change]) -> str:
     needed = {*group, *(host for change in own.values() for host in _hosts(change))}
     if missing := sorted(needed - set(own)):
         return f"its group cannot switch without {', '.join(missing)}, which failed, is absent or has no way back."
@@ -104,7 +122,7 @@ def _obstacle(group: Mapping[str, Member], own: Mapping[str, Json]) -> str:
     return ""
 
 
-def _unlike(spans: Mapping[str, Json]) -> str:
+def _unlike(spans: Mapping[str, SpanSummary]) -> str:
     """A member whose driver is pending has no `likeness` yet. It is compared again before its proof."""
     known = [(host, span["likeness"]) for host, span in spans.items() if "likeness" in span]
     for host, theirs in known[1:]:

@@ -5,22 +5,26 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ...host.base.records import Json
+from ...host.base.endpoints import Endpoint
+from ...host.serve.shapes import Target
+from ...host.status.survey import Survey
+from ..release.desired import Desired
+from .changes import Change
 
 
 @dataclass(frozen=True)
 class Member:
     """A host that this run has surveyed."""
 
-    desired: Json
-    survey: Json
-    change: Json | None
-    """From `changes`, or None if the host stays as it is."""
-    standby: Json | None = None
+    desired: Desired
+    survey: Survey
+    change: Change | None
+    """None if the host stays as it is."""
+    standby: Target | None = None
     """In a rollback that passes this host by: the release that it restarts, if its group goes back."""
 
     @property
-    def endpoints(self) -> Json:
+    def endpoints(self) -> dict[str, Endpoint]:
         return dict(self.survey["installed"].get("endpoints", {}))
 
     @property

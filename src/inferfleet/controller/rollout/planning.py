@@ -4,17 +4,48 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
+from typing import TypedDict
 
+from ...host.base.endpoints import Replica, Route
 from ...host.base.errors import FleetError
-from ...host.base.records import Json
+from ...host.rollout.leases import Wanted
+from ...host.status.survey import Survey
 from . import groups
+from .changes import Change
 from .member import Member
-from .waves import Move, plan_waves, replicas_of
+from .transitions import Event, Switch
+from .waves import Move, WaveFields, plan_waves, replicas_of
 
 
-def plan(members: Mapping[str, Member], gateway: Json | None, others: Callable[[], list[Json]]) -> Json:
-    """`gateway` is the first gateway's {name, replicas}. Without one, `others` lists the unsurveyed hosts' replicas."""
+class Gateway(TypedDict):
+    name: str
+    replicas: list[Replica]
+
+
+class Claim(TypedDict):
+    coordinator: str
+    wanted: Wanted
+
+
+class Plan(TypedDict):
+    """The module inferfleet_waves documents these."""
+
+    name: str
+    waves: list[WaveFields]
+    claims: dict[str, Claim]
+    refusal: str
+    groups: dict[str, groups.Settled]
+
+
+class UndoTarget(TypedDict):
+    rollout: str
+    inputs: list[str]
+    """Of the releases that it brought."""
+
+
+def plan(members: Mapping[str, Member], gateway: Gateway | None, others: Callable[[], list[Replica]]) -> Plan:
+    """`gateway` is the first one. Without one, `others` lists the unsurveyed hosts' replicas."""
     settled = groups.settle(members)
     members = {**members, **{host: replace(members[host], change=one["change"]) for host, one in settled.items()}}
     changes = {host: member.change for host, member in members.items() if member.change}
@@ -27,21 +58,40 @@ def plan(members: Mapping[str, Member], gateway: Json | None, others: Callable[[
     except FleetError as error:
         waves, refusal = [], str(error)
     claims = {move.host: _claim(move, members[move.host], gateway, replicas) for move in moves if move.takes}
-    order = [asdict(wave) for wave in waves]
+    order = [WaveFields(kind=wave.kind, hosts=wave.hosts) for wave in waves]
     return {"name": _name(members), "waves": order, "claims": claims, "refusal": refusal, "groups": settled}
 
 
-def registry(surveys: Mapping[str, Json]) -> Json:
+def event_of(host: str, member: Member, plan: Plan, *, dry: bool) -> Event:
+    """How the planning ended for `host`. A dry run shows the plan's refusal, and does not fail on it."""
+    settled = plan["groups"].get(host)
+    if settled and "cause" in settled["outcome"]:
+        return {"kind": "peer_failed", "cause": settled["outcome"]["cause"]}
+    change = settled["change"] if settled else member.change
+    if change is None:
+        return {"kind": "ok"}
+    if plan["refusal"] and not dry:
+        return {"kind": "failed", "cause": plan["refusal"]}
+    switch = Switch(
+        goal=change["goal"],
+        proved=bool(member.survey["current"] and not member.survey["switch"]),
+        driver=change["driver"],
+        takes_over=change["takes_over"],
+        group_changes="group" in change and change["group"]["is_other_release"],
+    )
+    return {"kind": "ok", "switch": switch}
+
+
+def registry(surveys: Mapping[str, Survey]) -> dict[str, Route]:
     """Only what is proved: a host in the middle of a switch is registered by the end of that switch."""
     return {
-        host: {key: survey["current"][key] for key in ("address", "endpoints")}
+        host: {"address": survey["current"]["address"], "endpoints": survey["current"]["endpoints"]}
         for host, survey in surveys.items()
         if survey.get("current") and not survey["switch"]
     }
 
 
-def undo_target(surveys: Sequence[Json], named: str | None) -> Json:
-    """The rollout to undo, and the inputs of the releases that it brought."""
+def undo_target(surveys: Sequence[Survey], named: str | None) -> UndoTarget:
     rollout = str(named or _last_rollout(surveys))
     known = {name for survey in surveys for name in survey["rollouts"]}
     if named and rollout not in known:
@@ -49,15 +99,15 @@ def undo_target(surveys: Sequence[Json], named: str | None) -> Json:
     return {"rollout": rollout, "inputs": sorted(_landed(surveys, rollout))}
 
 
-def _last_rollout(surveys: Sequence[Json]) -> str:
+def _last_rollout(surveys: Sequence[Survey]) -> str:
     return max((name for survey in surveys for name in survey["rollouts"]), default="")
 
 
-def _landed(surveys: Sequence[Json], rollout: str) -> set[str]:
+def _landed(surveys: Sequence[Survey], rollout: str) -> set[str]:
     return {survey["current"]["inputs"] for survey in surveys if survey["landing"].get("rollout") == rollout}
 
 
-def _surveyed(members: Mapping[str, Member]) -> list[Json]:
+def _surveyed(members: Mapping[str, Member]) -> list[Replica]:
     return [
         {**replica, "address": member.survey["installed"]["address"]}
         for host, member in members.items()
@@ -65,14 +115,14 @@ def _surveyed(members: Mapping[str, Member]) -> list[Json]:
     ]
 
 
-def _as_surveyed(replica: Json, members: Mapping[str, Member]) -> Json:
+def _as_surveyed(replica: Replica, members: Mapping[str, Member]) -> Replica:
     """A frozen engine passes a health check. Replicas that nobody has asked count as ready until a claim does."""
     member = members.get(replica["host"])
     answers = member is None or replica["deployment"] in member.answering
     return {**replica, "ready": answers and replica.get("ready", True)}
 
 
-def _wanted_models(members: Mapping[str, Member], replicas: Sequence[Json]) -> set[str]:
+def _wanted_models(members: Mapping[str, Member], replicas: Sequence[Replica]) -> set[str]:
     """A model that the whole fleet is dropping has no minimum to keep."""
     changing = {host: member.change for host, member in members.items() if member.change}
     staying = [one for one in replicas if one["host"] not in changing or changing[one["host"]]["goal"] == "remove"]
@@ -80,7 +130,7 @@ def _wanted_models(members: Mapping[str, Member], replicas: Sequence[Json]) -> s
     return {model for item in (*staying, *coming) for model in item["models"]}
 
 
-def _move(host: str, member: Member, change: Json, takes: list[str], wanted: set[str]) -> Move:
+def _move(host: str, member: Member, change: Change, takes: list[str], wanted: set[str]) -> Move:
     settings, own = member.desired["rollout"], member.desired["fleet"]["minimums"]
     models = {model for name in takes for model in member.endpoints[name]["models"]} & wanted
     return Move(
@@ -95,19 +145,24 @@ def _move(host: str, member: Member, change: Json, takes: list[str], wanted: set
     )
 
 
-def _claim(move: Move, member: Member, gateway: Json | None, replicas: Sequence[Json]) -> Json:
-    wanted: Json = {"deployments": move.takes, "minimums": move.minimums, "allow_downtime": move.allow_downtime}
-    wanted["group"] = list(move.group)
+def _claim(move: Move, member: Member, gateway: Gateway | None, replicas: Sequence[Replica]) -> Claim:
+    wanted = Wanted(
+        deployments=list(move.takes),
+        minimums=dict(move.minimums),
+        allow_downtime=move.allow_downtime,
+        group=list(move.group),
+        replicas=None,
+    )
     if gateway:
-        return {"coordinator": gateway["name"], "wanted": {**wanted, "replicas": None}}
+        return {"coordinator": gateway["name"], "wanted": wanted}
     related = _sharing_models(move.host, replicas)
     # Our own replicas have just answered, even if the coordinator has no route to them.
-    polled = [{**one, "ready": True} if one["host"] == move.host else one for one in related]
+    polled: list[Replica] = [{**one, "ready": True} if one["host"] == move.host else one for one in related]
     coordinator = member.desired["rollout"]["coordinator"] or min(replica["host"] for replica in related)
     return {"coordinator": coordinator, "wanted": {**wanted, "replicas": polled}}
 
 
-def _sharing_models(host: str, replicas: Sequence[Json]) -> list[Json]:
+def _sharing_models(host: str, replicas: Sequence[Replica]) -> list[Replica]:
     """The replicas of all hosts that are linked to `host` by shared models. They must agree on a coordinator."""
     hosts: set[str] = set()
     linked = {host}

@@ -6,22 +6,38 @@ Ansible's own failure controls overlook rescued and unreachable hosts. So each h
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
 
-from ...host.base.records import Json
+from ...host.status.survey import Survey
+from .changes import Change
+from .planning import Plan
+from .transitions import HostRollout
+from .waves import WaveFields
 
 DONE = {"unchanged", "updated", "undone", "removed"}
 
 
-def outcome_of(variables: Mapping[str, Any]) -> Json:
+def outcome_of(variables: Mapping[str, Any]) -> HostRollout:
     """A host that was surveyed and needed nothing carries no mark, which saves it a task."""
     surveyed = "servers" in variables.get("rollout_survey", ())
-    return variables.get("rollout_outcome") or ({"state": "unchanged"} if surveyed else {})
+    marked: HostRollout | None = variables.get("rollout_outcome")
+    return marked or ({"state": "unchanged"} if surveyed else {})
 
 
-def halt_reason(outcomes: Mapping[str, Json], waves: Sequence[Json], index: int, stop_after_canary: bool) -> Json:
-    """Why the wave at `index` must not start: {state, cause}, or nothing."""
+def needs_nothing(host: str, survey_of: Callable[[str], Survey | None], unrouted: Collection[str]) -> bool:
+    """`unrouted` names the hosts that some gateway keeps traffic from, though no operator has drained them."""
+    own = survey_of(host)
+    group = own["current"].get("span", {}).get("hosts", []) if own else []
+    surveys = [own, *(survey_of(member) for member in group if member != host)]
+    is_current = all(survey and survey.get("converged") and not survey["code_changed"] for survey in surveys)
+    return is_current and (group[0] if group else host) not in unrouted
+
+
+def halt_reason(
+    outcomes: Mapping[str, HostRollout], waves: Sequence[WaveFields], index: int, stop_after_canary: bool
+) -> HostRollout:
+    """Why the wave at `index` must not start, as its hosts' `state` and `note`; or nothing."""
     kind = waves[index]["kind"]
     # Idle hosts serve nobody, so another host's failure is no reason to hold them back.
     if kind == "idle":
@@ -43,12 +59,12 @@ def cause_of(result: Mapping[str, Any]) -> str:
     return "\n".join(map(cause_of, items)) or str(result.get("msg") or result.get("stderr") or "no message")
 
 
-def describe_plan(plan: Json, changes: Mapping[str, Json]) -> str:
+def describe_plan(plan: Plan, changes: Mapping[str, Change]) -> str:
     lines = [f"Rollout {plan['name']}", *filter(None, [plan["refusal"]])]
-    waves = plan["waves"] or [{"kind": "waiting", "hosts": list(changes)}]
-    for number, wave in enumerate(waves, 1):
-        lines.append(f"{number}. {wave['kind']}")
-        for host in wave["hosts"]:
+    waves: list[tuple[str, list[str]]] = [(wave["kind"], wave["hosts"]) for wave in plan["waves"]]
+    for number, (kind, hosts) in enumerate(waves or [("waiting", list(changes))], 1):
+        lines.append(f"{number}. {kind}")
+        for host in hosts:
             change = changes[host]
             # A worker has no endpoint.
             kept = change["endpoints"] or [change.get("span", {}).get("deployment")]

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Literal, TypedDict
 
+from ...host.base.endpoints import Endpoint, Replica
 from ...host.base.errors import FleetError
-from ...host.base.records import Json
 from ...host.rollout.capacity import Shortfall, shortfalls
 
 
@@ -20,7 +21,7 @@ class Move:
     """The vendor and the release's kind. Each such pair has its own canary."""
     takes: Collection[str]
     """The deployments that must stop, and may be taking traffic."""
-    endpoints: Json
+    endpoints: Mapping[str, Endpoint]
     """What it serves afterwards."""
     minimums: Mapping[str, str]
     allow_downtime: bool
@@ -32,14 +33,21 @@ Step = Sequence[Move]
 """A single host, or a whole group with a head first. It counts as one in the size of a wave."""
 
 
-@dataclass(frozen=True)
-class Wave:
-    kind: str
-    """idle, canary or wave."""
+WaveKind = Literal["idle", "canary", "wave"]
+
+
+class WaveFields(TypedDict):
+    kind: WaveKind
     hosts: list[str]
 
 
-def plan_waves(moves: Sequence[Move], replicas: Sequence[Json]) -> list[Wave]:
+@dataclass(frozen=True)
+class Wave:
+    kind: WaveKind
+    hosts: list[str]
+
+
+def plan_waves(moves: Sequence[Move], replicas: Sequence[Replica]) -> list[Wave]:
     """Idle hosts together, then the canaries, then waves that double as far as the minimums allow."""
     waves, steps = [], _steps(moves)
     if idle := [move for step in steps if not any(move.serving for move in step) for move in step]:
@@ -52,7 +60,7 @@ def plan_waves(moves: Sequence[Move], replicas: Sequence[Json]) -> list[Wave]:
     # A driver change may reboot, which must never hit all serving hosts at once, whatever they serve.
     largest, size, canaries_each = max(1, len(waiting) // 2), 1, 1
     while waiting:
-        kind = "canary"
+        kind: WaveKind = "canary"
         wave = _fill([step for step in waiting if step[0].release in untried], replicas, largest, canaries_each)
         canaries_each *= 2
         if not wave:
@@ -67,8 +75,10 @@ def plan_waves(moves: Sequence[Move], replicas: Sequence[Json]) -> list[Wave]:
     return waves
 
 
-def replicas_of(host: str, endpoints: Json) -> list[Json]:
-    return [{"host": host, "deployment": name, **endpoint} for name, endpoint in endpoints.items()]
+def replicas_of(host: str, endpoints: Mapping[str, Endpoint]) -> list[Replica]:
+    return [
+        Replica(host=host, deployment=name, models=one["models"], port=one["port"]) for name, one in endpoints.items()
+    ]
 
 
 def _steps(moves: Sequence[Move]) -> list[Step]:
@@ -78,7 +88,7 @@ def _steps(moves: Sequence[Move]) -> list[Step]:
     return [sorted(step, key=lambda move: not move.endpoints) for step in together.values()]
 
 
-def _fill(steps: Sequence[Step], replicas: Sequence[Json], size: int, canaries_each: int = 0) -> list[Move]:
+def _fill(steps: Sequence[Step], replicas: Sequence[Replica], size: int, canaries_each: int = 0) -> list[Move]:
     """With `canaries_each`, one host a release and so many a vendor: releases that differ may share a fault."""
     wave: list[Move] = []
     releases: list[tuple[str, str]] = []
@@ -94,7 +104,7 @@ def _fill(steps: Sequence[Step], replicas: Sequence[Json], size: int, canaries_e
     return wave
 
 
-def _short(move: Move, replicas: Sequence[Json], wave: Sequence[Move]) -> list[Shortfall]:
+def _short(move: Move, replicas: Sequence[Replica], wave: Sequence[Move]) -> list[Shortfall]:
     away = {other.host: other.takes for other in wave}
     return shortfalls(
         replicas,
@@ -107,21 +117,20 @@ def _short(move: Move, replicas: Sequence[Json], wave: Sequence[Move]) -> list[S
     )
 
 
-def _costs_a_replica(move: Move, replicas: Sequence[Json]) -> bool:
+def _costs_a_replica(move: Move, replicas: Sequence[Replica]) -> bool:
     return any(one["ready"] and one["host"] == move.host and one["deployment"] in move.takes for one in replicas)
 
 
-def _after(moves: Sequence[Move], replicas: Sequence[Json]) -> list[Json]:
+def _after(moves: Sequence[Move], replicas: Sequence[Replica]) -> list[Replica]:
     hosts = {move.host for move in moves}
     held = {(one["host"], one["deployment"]) for one in replicas if one.get("drained_by") == "operator"}
     arrived = [replica for move in moves for replica in replicas_of(move.host, move.endpoints)]
-    return [
-        *(replica for replica in replicas if replica["host"] not in hosts),
-        *({**one, "ready": (one["host"], one["deployment"]) not in held} for one in arrived),
-    ]
+    for one in arrived:
+        one["ready"] = (one["host"], one["deployment"]) not in held
+    return [*(replica for replica in replicas if replica["host"] not in hosts), *arrived]
 
 
-def _impasse(step: Step, replicas: Sequence[Json]) -> str:
+def _impasse(step: Step, replicas: Sequence[Replica]) -> str:
     move = max(step, key=lambda move: len(_short(move, replicas, [])))
     short = "; ".join(map(str, _short(move, replicas, [])))
     return (

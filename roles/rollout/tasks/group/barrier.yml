@@ -4,14 +4,14 @@
 - name: Mark how far this member has come
   ansible.builtin.set_fact:
     rollout_mark:
-      # The state tells going back from going forward.
-      point: "{{ __rollout_meeting.point }}, {{ rollout_outcome.state }}"
-      span: "{{ __rollout_meeting.span | default({}) }}"
+      # The phase tells going back from going forward.
+      point: "{{ __rollout_barrier.point }}, {{ rollout_outcome.phase }}"
+      span: "{{ __rollout_barrier.span | default({}) }}"
 
 - name: Require that the whole group has come as far
   ansible.builtin.fail:
     msg: "{{ __rollout_group_fault }}"
   vars:
     __rollout_group_fault: >-
-      {{ inventory_hostname | inferfleet_group_fault(__rollout_meeting.hosts, hostvars, ansible_play_hosts) }}
+      {{ inventory_hostname | inferfleet_group_fault(__rollout_barrier.hosts, hostvars, ansible_play_hosts) }}
   when: __rollout_group_fault | length > 0

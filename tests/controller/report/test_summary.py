@@ -86,3 +86,13 @@ def test_a_long_task_is_named_once_for_all_its_hosts_and_then_now_and_again():
     assert waits.news(120) == ["15 s so far on f: Lease (2 would be left)"]
     waits.by_host = {"e": waits.by_host["e"]}
     assert waits.news(150) == ["50 s so far on e: Load"]
+
+
+def test_the_table_says_what_a_newer_inferfleet_has_yet_to_bring():
+    waiting = {**SURVEY, "servers": {"chat": {"answering": True, "waiting": True}}}
+    remark = "inferfleet's change to the unit of chat is waiting for its next restart."
+    updated = {"rollout_outcome": {"state": "updated", "note": "chat answers"}}
+    assert (row_of(rollout_survey=waiting).remark, row_of(rollout_survey=waiting).weight) == (remark, Weight.FINE)
+    assert row_of(**updated, rollout_proof={"waiting": ["chat"]}).remark == f"{remark} chat answers"
+    assert row_of(**updated, rollout_survey=waiting, rollout_proof={"waiting": []}).remark == "chat answers"
+    assert "site.yml will update" in row_of(verify_survey={**SURVEY, "code_changed": True}).remark

@@ -1,14 +1,14 @@
 ---
 - name: Drain again, in case the undrain is what failed
-  ansible.builtin.import_tasks: gateways_drain.yml
+  ansible.builtin.import_tasks: ../gateways_drain.yml
 
 - name: Stop a group's head first
-  ansible.builtin.import_tasks: group/stop_head.yml
+  ansible.builtin.import_tasks: ../group/stop_head.yml
   vars:
     __rollout_running: "{{ rollout_target }}"
 
 - name: Activate the last proved release
-  ansible.builtin.import_tasks: activate.yml
+  ansible.builtin.import_tasks: ../activate.yml
   vars:
     __rollout_release: "{{ __rollout_begun.fallback }}"
 
@@ -16,8 +16,4 @@
   inferfleet_switch:
     step: bring_back
     run: "{{ __rollout_run }}"
-  when: __rollout_took_over
-
-- name: Mark the host as rolled back
-  ansible.builtin.set_fact:
-    rollout_outcome: "{{ rollout_outcome | combine({'state': 'rolled back'}) }}"
+  when: rollout_outcome.brings_back

@@ -1,0 +1,16 @@
+---
+# No failure leaves this file: one that did would cut the other hosts of the wave off between drain and undrain.
+# It is noted in rollout_outcome, which halts the next wave and fails the run at its end.
+- name: Run a phase, if the host is in it
+  when: rollout_outcome.phase == __rollout_phase
+  block:
+    - name: Begin {{ __rollout_phase }}
+      ansible.builtin.include_tasks: phases/{{ __rollout_phase }}.yml
+
+    - name: Note the end of {{ __rollout_phase }}
+      ansible.builtin.set_fact:
+        rollout_outcome: "{{ rollout_outcome | inferfleet_advance(__rollout_success | default({'kind': 'ok'})) }}"
+  rescue:
+    - name: Note the failure of {{ __rollout_phase }}
+      ansible.builtin.set_fact:
+        rollout_outcome: "{{ rollout_outcome | inferfleet_advance({'kind': 'failed', 'cause': __rollout_cause}) }}"

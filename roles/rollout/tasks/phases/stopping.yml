@@ -1,0 +1,7 @@
+---
+- name: Stop the servers that failed their proofs
+  inferfleet_switch:
+    step: stop
+    run: "{{ __rollout_run }}"
+    deployments: "{{ rollout_change.stops }}"
+    drain_timeout: 0

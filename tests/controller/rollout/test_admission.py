@@ -1,0 +1,43 @@
+"""Which hosts a run skips, and which it refuses."""
+
+import pytest
+
+from inferfleet.controller.rollout.admission import refusals
+from inferfleet.controller.rollout.progress import needs_nothing
+
+CURRENT = {"converged": True, "code_changed": False, "current": {"id": "a"}}
+MEMBER = {**CURRENT, "current": {"span": {"hosts": ["head", "node"]}}}
+SURVEY = {"switch": {}, "installed": {}, "current": {"id": "a"}, "hand_started": []}
+
+
+@pytest.mark.parametrize(
+    ("surveys", "unrouted", "skipped"),
+    [
+        ({"node": CURRENT}, ["other"], True),
+        ({"node": CURRENT}, ["node"], False),
+        ({"node": {**CURRENT, "converged": False}}, [], False),
+        ({"node": {**CURRENT, "code_changed": True}}, [], False),
+        ({"node": MEMBER, "head": MEMBER}, [], True),
+        ({"node": MEMBER, "head": MEMBER}, ["head"], False),
+        ({"node": MEMBER, "head": {**MEMBER, "code_changed": True}}, [], False),
+        ({"node": MEMBER, "head": {"unreachable": True}}, [], False),
+        ({"node": MEMBER}, [], False),
+    ],
+)
+def test_a_host_is_skipped_only_with_its_whole_group(surveys, unrouted, skipped):
+    assert needs_nothing("node", surveys.get, unrouted) is skipped
+
+
+@pytest.mark.parametrize(
+    ("survey", "patches_only", "known", "cause"),
+    [
+        ({"current": {}}, False, {"upgrade_only": True}, "no release to upgrade"),
+        ({"hand_started": [7, 8]}, False, {"driver_pending": True}, "(process 7, 8)"),
+        ({}, True, {"driver_pending": True}, "driver would change too"),
+        ({}, True, {"staged": {"changes_units": True}}, "units would change too"),
+    ],
+)
+def test_what_staging_finds_can_refuse_a_host(survey, patches_only, known, cause):
+    survey, desired = {**SURVEY, **survey}, {"rollout": {"patches_only": patches_only}}
+    assert [cause in text for text in refusals(survey, desired, **known)] == [True]
+    assert refusals(survey, desired, staged={"changes_units": False}) == []

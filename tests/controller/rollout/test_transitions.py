@@ -1,0 +1,128 @@
+"""Each phase and event of one host's rollout."""
+
+from pathlib import Path
+from typing import get_args
+
+import pytest
+import yaml
+
+from inferfleet.controller.rollout.transitions import EventKind, Phase, advance, begin
+
+TASKS = Path(__file__).parents[3] / "roles/rollout/tasks"
+PHASES = get_args(Phase)
+SWITCH = {"goal": "release", "proved": True, "driver": False, "takes_over": False, "group_changes": False}
+OK, FAILED = {"kind": "ok"}, {"kind": "failed", "cause": "first"}
+
+
+def walk(host, *events):
+    for event in events:
+        host = advance(host, event)
+    return host
+
+
+def draining(claimed=(), **switch):
+    staged, planned = {**OK, "has_change": True}, {**OK, "switch": {**SWITCH, **switch}}
+    return walk(begin(), staged, planned, OK, {**OK, "target": "new", "fallback": "old", **dict(claimed)})
+
+
+PLANNING = advance(begin(), {**OK, "has_change": True})
+HOSTS = {
+    "staging": begin(),
+    "planning": PLANNING,
+    "staged": walk(PLANNING, {**OK, "switch": SWITCH}),
+    "claiming": walk(PLANNING, {**OK, "switch": SWITCH}, OK),
+    "draining": draining(),
+    "switching": walk(draining(), OK),
+    "undraining": walk(draining(), OK, OK),
+    "recording": walk(draining(), OK, OK, OK),
+    "recovering": walk(draining(), OK, FAILED),
+    "stopping": walk(draining({"fallback": ""}), OK, FAILED),
+    "diagnosing": walk(draining(), OK, FAILED, OK),
+    "restoring": walk(draining(), OK, FAILED, OK, OK),
+    "unlocking": walk(draining(), OK, OK, OK, OK),
+    "done": walk(draining(), OK, OK, OK, OK, OK),
+}
+# The phase and state after `ok` and after a failure, and the state of a host that is lost.
+EXPECTED = {
+    "staging": ("planning unchanged", "done refused", "unreachable"),
+    "planning": ("done staged", "done refused", "unreachable"),
+    "staged": ("claiming switching", "done refused", "unreachable"),
+    "claiming": ("draining switching", "unlocking refused", "unreachable"),
+    "draining": ("switching switching", "restoring kept", "unreachable"),
+    "switching": ("undraining switching", "recovering drained", "unreachable"),
+    "undraining": ("recording switching", "recovering drained", "unreachable"),
+    "recording": ("unlocking updated", "unlocking drained", "unreachable"),
+    "recovering": ("diagnosing rolled back", "diagnosing drained", "drained"),
+    "stopping": ("diagnosing drained", "diagnosing drained", "drained"),
+    "diagnosing": ("restoring rolled back", "restoring rolled back", "drained"),
+    "restoring": ("unlocking rolled back", "unlocking drained", "drained"),
+    "unlocking": ("done updated", "done updated", "unreachable"),
+    "done": ("done updated", "done updated", "updated"),
+}
+
+
+@pytest.mark.parametrize("kind", get_args(EventKind))
+@pytest.mark.parametrize("phase", PHASES)
+def test_each_event_in_each_phase(phase, kind):
+    host, (on_ok, on_failure, on_loss) = HOSTS[phase], EXPECTED[phase]
+    before, is_failure = dict(host), kind in ("failed", "peer_failed")
+    on_halt = "done staged" if phase == "staged" else f"{phase} {host['state']}"
+    expected = {"ok": on_ok, "halted": on_halt, "unreachable": f"done {on_loss}"}.get(kind, on_failure)
+    after = advance(host, {"kind": kind, "cause": "this one"} if is_failure else {"kind": kind})
+    assert (host["phase"], f"{after['phase']} {after['state']}") == (phase, expected)
+    assert ("this one" in after.get("cause", "")) == (is_failure and phase != "done")
+    assert host == before
+
+
+@pytest.mark.parametrize(("goal", "state"), [("release", "updated"), ("undo", "undone"), ("remove", "removed")])
+def test_each_goal_has_its_outcome(goal, state):
+    host = walk(draining(goal=goal), OK, OK, OK, {**OK, "note": "chat answers"}, OK)
+    assert (host["state"], host["note"], "cause" in host) == (state, "chat answers", False)
+
+
+@pytest.mark.parametrize(
+    ("host", "phase", "brings_back"),
+    [
+        (draining({"fallback": ""}), "stopping", False),
+        (draining({"fallback": "new"}), "stopping", False),
+        (draining({"fallback": "new"}, group_changes=True), "recovering", False),
+        (draining({"fallback": ""}, takes_over=True), "recovering", True),
+        (draining({"fallback": "", "has_replaced_servers": True}), "recovering", True),
+        (draining(driver=True), "stopping", False),
+    ],
+)
+def test_going_back_needs_something_else_to_run_and_the_same_driver(host, phase, brings_back):
+    failed = walk(host, OK, FAILED)
+    assert (failed["phase"], failed["brings_back"]) == (phase, brings_back)
+    assert failed["cause"].startswith("The driver change failed") == host["switch"]["driver"]
+
+
+def test_what_an_interrupted_switch_left_gets_no_traffic_back():
+    host = advance(draining(proved=False), FAILED)
+    assert (host["phase"], host["state"]) == ("unlocking", "drained")
+
+
+def test_no_later_failure_hides_the_first():
+    later = [{"kind": "failed", "cause": cause} for cause in ("second", "third", "fourth")]
+    lines = walk(HOSTS["recovering"], *later)["cause"].splitlines()
+    assert lines == ["first", "Going back failed too: second", "The diagnosis failed: third", "fourth"]
+
+
+def test_a_diagnosis_replaces_the_cause_only_if_there_is_one():
+    causes = [advance(HOSTS["diagnosing"], {**OK, "cause": cause})["cause"] for cause in ("No kernel. first", "")]
+    assert causes == ["No kernel. first", "first"]
+
+
+def test_a_host_that_cannot_roll_back_is_unchanged_and_fails_the_run():
+    host = walk(begin(), {**OK, "has_change": False, "cause": "no earlier release"}, OK)
+    assert host == {"phase": "done", "state": "unchanged", "cause": "no earlier release"}
+
+
+def test_a_host_without_a_change_switches_with_its_group():
+    assert walk(begin(), OK, {**OK, "switch": SWITCH}, OK)["phase"] == "claiming"
+
+
+def test_the_role_runs_the_phases_in_this_order():
+    listed = [task["vars"]["__rollout_phase"] for task in yaml.safe_load((TASKS / "host.yml").read_text())]
+    assert listed == list(PHASES[PHASES.index("claiming") : -1])
+    assert {path.stem for path in TASKS.glob("phases/*.yml")} == {"staging", *listed}
