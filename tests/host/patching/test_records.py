@@ -1,5 +1,6 @@
 """The records of patching, as an older or a later inferfleet may have written them."""
 
+import dataclasses
 import json
 import sys
 
@@ -7,6 +8,7 @@ import pytest
 
 from inferfleet.host.base.errors import FleetError
 from inferfleet.host.patch import api, journal, operations
+from inferfleet.host.patch.request import Request
 from inferfleet.host.patch.state import State
 from inferfleet.host.patch.store import Store
 
@@ -85,3 +87,8 @@ def test_a_newer_script_effect_is_refused_by_name(host):
     put(host.state / "effects/key", {"format": 2})
     with pytest.raises(FleetError, match="reads the script effect up to format 1"):
         Store(host.state).effect("key")
+
+
+def test_a_later_field_of_a_request_changes_its_digest_only_when_it_is_set():
+    later = dataclasses.make_dataclass("Later", [("later", int, 5)], bases=(Request,), frozen=True)
+    assert later([]).digest == Request([]).digest != later([], later=6).digest

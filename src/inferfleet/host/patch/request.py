@@ -61,7 +61,11 @@ class Request:
 
     @property
     def digest(self) -> str:
-        return sha256_json({**vars(self), "verdicts": None})
+        """A field after `verdicts` counts only if it is set, so that adding one changes no stored digest."""
+        names, unset = list(vars(self)), vars(type(self)([]))
+        first = names[: names.index("verdicts")]
+        counted = {name: value for name, value in vars(self).items() if name in first or value != unset[name]}
+        return sha256_json({**counted, "verdicts": None})
 
     @property
     def steps(self) -> list[tuple[Bundle, Step]]:
