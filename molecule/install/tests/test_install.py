@@ -192,12 +192,23 @@ def test_upgrading_the_package_upgrades_the_roles_and_restarts_nothing(fleet, so
     run("sed", "-i", 's/^__version__ = "/&9/', source / "src/inferfleet/__init__.py")
     with (source / "roles/model/tasks/main.yml").open("a") as tasks:
         tasks.write("\n- {name: A task of the new version, ansible.builtin.debug: {msg: Hello}}\n")
+    for name in ("roles/serve/templates/deployment.service.j2", "src/inferfleet/host/serve/key_check.py"):
+        with (source / name).open("a") as own_file:
+            own_file.write("# Of the new version.\n")
     commit(source)
     run(new.bin / "pip", "install", "--upgrade", f"git+{source.as_uri()}")
     started = fleet.invocation("first", "tiny")
-    assert new.play("playbooks/verify.yml", "-l", "first", succeeds=False).failed == {"first"}
-    assert "A task of the new version" in new.play("site.yml", "-l", "first").output
-    assert fleet.invocation("first", "tiny") == started
+    assert "site.yml will update inferfleet's own files" in new.play("playbooks/verify.yml", "-l", "first").text
+    upgraded = new.play("site.yml", "-l", "first")
+    assert "A task of the new version" in upgraded.output
+    again = new.play("site.yml", "-l", "first")
+    assert (fleet.invocation("first", "tiny"), again.states) == (started, {"first": "unchanged"})
+    assert ["waiting for its next restart" in run.text for run in (upgraded, again)] == [True, True]
+    assert "# Of the new version." in fleet.shell("first", "systemctl cat inferfleet-tiny")
+
+    fleet.shell("first", "systemctl restart inferfleet-tiny")
+    fleet.shell("first", "curl -s --retry 30 --retry-delay 1 --retry-all-errors --fail 127.0.0.1:8000/health")
+    assert "waiting" not in new.play("playbooks/verify.yml", "-l", "first").text
 
 
 def test_removal(new):
