@@ -1,5 +1,5 @@
 # The scenarios of `make test`. `make test-full` adds every other one under molecule/.
-SCENARIOS := default patching
+SCENARIOS := default patching upgrade
 OTHER_SCENARIOS := $(filter-out $(SCENARIOS),$(patsubst molecule/%/molecule.yml,%,$(wildcard molecule/*/molecule.yml)))
 S := default
 DEMO := molecule/demo/inventory

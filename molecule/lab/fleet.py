@@ -5,6 +5,7 @@ import os
 import re
 import subprocess
 import tempfile
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -49,7 +50,9 @@ class Run:
 class Playbook:
     """A run in the background."""
 
-    def __init__(self, argv: list[str], scratch: Path, folder: Path = PROJECT) -> None:
+    def __init__(
+        self, argv: list[str], scratch: Path, folder: Path = PROJECT, more_env: Mapping[str, str] | None = None
+    ) -> None:
         descriptor, name = tempfile.mkstemp(dir=scratch, suffix=".log")
         self.log = Path(name)
         # Molecule's own settings would hide the project's, and colour the output.
@@ -57,7 +60,7 @@ class Playbook:
         self.process = subprocess.Popen(
             argv,
             cwd=folder,
-            env={**env, "ANSIBLE_NOCOLOR": "1"},
+            env={**env, **(more_env or {}), "ANSIBLE_NOCOLOR": "1"},
             stdin=subprocess.DEVNULL,
             stdout=descriptor,
             stderr=descriptor,
@@ -79,12 +82,14 @@ class Fleet:
         self.inventory, self.scratch = inventory, scratch
         self.hosts = json.loads(Lab(inventory).record.read_text())["hosts"]
 
-    def start(self, playbook: str, *arguments: str, **variables: object) -> Playbook:
+    def command(self, playbook: str, *arguments: str, **variables: object) -> list[str]:
         descriptor, extra = tempfile.mkstemp(dir=self.scratch, suffix=".json")
         with os.fdopen(descriptor, "w") as stream:
             json.dump(variables, stream)
-        argv = ["ansible-playbook", "-i", str(self.inventory), playbook, "-e", f"@{extra}", *arguments]
-        return Playbook(argv, self.scratch)
+        return ["ansible-playbook", "-i", str(self.inventory), playbook, "-e", f"@{extra}", *arguments]
+
+    def start(self, playbook: str, *arguments: str, **variables: object) -> Playbook:
+        return Playbook(self.command(playbook, *arguments, **variables), self.scratch)
 
     def succeeds(self, playbook: str, *arguments: str, **variables: object) -> Run:
         return self.start(playbook, *arguments, **variables).wait(succeeds=True)

@@ -4,47 +4,19 @@ import os
 import signal
 import time
 
-import httpx
 import pytest
+from lab.replicas import ANSWER, load, lossless_load, release, signatures, starts
 from lab.system import podman
-from lab.traffic import Traffic
 
-KEY = 'lab-key-"$%s\\-0123456789'
 HOSTS = [f"{vendor}-{number}" for vendor in ("bi100", "cpu") for number in (1, 2, 3)]
 CANARIES = {"bi100-1", "cpu-1"}
-QUESTION = {"model": "tiny", "messages": [{"role": "user", "content": "What is the capital of France?"}]}
-ANSWER = '"The capital of France is Paris."'
 SOCKET = "/run/inferfleet-gateway/admin.sock"
-
-
-def release(fleet, name, old=ANSWER, new=None):
-    """A bundle that makes the engine sign its answer with `name`, unless `new` says what else to do."""
-    step = {"replace": "vllm/answer.py", "old": old, "new": new or f'"The capital of France is Paris. {name}"'}
-    return {"patch_bundles": [fleet.bundle(name, step)]}
-
-
-def load(fleet):
-    # About a second a request, so that every drain finds some in flight.
-    return Traffic(fleet.url("gateway", 8080), KEY, {**QUESTION, "max_tokens": 50, "ignore_eos": True}, "Paris", 6)
 
 
 @pytest.fixture
 def traffic(fleet):
-    with load(fleet) as running:
+    with lossless_load(fleet) as running:
         yield running
-    print(f"requests: {len(running.completed)} completed, {len(running.failed)} failed")
-    assert running.failed == []
-    assert len(running.completed) > running.clients
-
-
-def signatures(fleet, hosts=HOSTS):
-    """What each host signs with, asked directly."""
-    options = {"json": QUESTION, "headers": {"Authorization": f"Bearer {KEY}"}, "trust_env": False}
-    replies = {host: httpx.post(fleet.url(host, 8000) + "/v1/chat/completions", **options).json() for host in hosts}
-    return {
-        host: reply["choices"][0]["message"]["content"].partition("Paris.")[2].strip()
-        for host, reply in replies.items()
-    }
 
 
 def haproxy(fleet, command):
@@ -61,10 +33,6 @@ def servers(fleet):
 def out_of_service(fleet):
     found = servers(fleet)
     return {host for host in HOSTS if not found[host][1].startswith("UP")}
-
-
-def starts(fleet):
-    return {host: fleet.invocation(host, "tiny") for host in HOSTS}
 
 
 def wait_for(condition):
