@@ -30,7 +30,7 @@ EXAMPLES = """
 
 RETURN = """
 deployments: {description: Each one's settings with its cards, env and command., type: dict, returned: success}
-launches: {description: What each deployment's unit runs., type: dict, returned: success}
+launches: {description: What each unit runs., type: dict, returned: if the runtime wraps the servers}
 services: {description: How each server's interpreter is started., type: list, returned: success}
 tool_python: {description: The interpreter of the start guard., type: str, returned: success}
 """

@@ -7,7 +7,7 @@ from lab import released
 from lab.catalog import share
 from lab.replicas import ANSWER, lossless_load, release, signatures, starts
 
-from inferfleet.host.files import sha256_file
+from inferfleet.host.base.files import sha256_file
 
 HOSTS = ["adopted", "built"]
 PACKAGES = {

@@ -15,7 +15,7 @@ from ..base.trust import UNPRIVILEGED, exposure
 from ..driver.shapes import DriverRuntime
 from ..engine.api import runtime_of
 from ..engine.runtime import Engine, Launch
-from ..sandbox.scope import Service, StoredService
+from ..sandbox.scope import Service
 from . import paths, span
 from .cards import assign_cards
 from .shapes import Deployment, DeploymentSection, ServePlan, ServeSection
@@ -33,7 +33,7 @@ def plan(serve: ServeSection, driver: DriverRuntime, engine: Engine, model_paths
     held = {name: item["cards"] for name, item in installed.deployments.items()} if installed else {}
     cards = assign_cards(serve["deployments"], [card["index"] for card in driver["cards"]], held)
     deployments: dict[str, Deployment] = {}
-    services, record = [], engine["record"]
+    services, record = [], engine.get("record", {})
     for name, deployment in serve["deployments"].items():
         network = span.find_network(deployment["span"]) if "span" in deployment else None
         own_env = span.environment(name, deployment, network, driver) if network else deployment["env"]
@@ -49,15 +49,15 @@ def plan(serve: ServeSection, driver: DriverRuntime, engine: Engine, model_paths
     if not services:
         env = _base_environment(driver, engine)
         services.append(_service(engine["python"], env, serve["user"]))
-    return {
+    planned = {
         **serve,
         "deployments": deployments,
-        "launches": {
-            name: runtime_of(record).launch(record, name, server_of(one)) for name, one in deployments.items()
-        },
-        "services": [cast(StoredService, asdict(service)) for service in services],
+        "services": [asdict(service) for service in services],
         "tool_python": _tool_python(),
     }
+    launches = {name: runtime_of(record).launch(record, name, server_of(one)) for name, one in deployments.items()}
+    wrapped = {name: launch for name, launch in launches.items() if launch != server_of(deployments[name])}
+    return cast(ServePlan, {**planned, "launches": wrapped} if wrapped else planned)
 
 
 def server_of(deployment: Deployment) -> Launch:
@@ -108,9 +108,9 @@ def _service(python: str, env: dict[str, str], user: str) -> Service:
 
 
 def _entry_point(name: str, deployment: DeploymentSection, service: Service, engine: Engine) -> list[str]:
-    choice = deployment["entrypoint"]
+    choice, record = deployment["entrypoint"], engine.get("record", {})
     if engine["present"]:
-        package = runtime_of(engine["record"]).origins(engine["record"], service, ["vllm"])["vllm"]
+        package = runtime_of(record).origins(record, service, ["vllm"])["vllm"]
         if package is None:
             raise FleetError(
                 f"{service.python} finds no vllm as {service.user}, in the environment of the deployment {name}. "

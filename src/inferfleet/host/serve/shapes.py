@@ -75,9 +75,13 @@ class ServeSection(_Serve):
     deployments: dict[str, DeploymentSection]
 
 
-class ServePlan(_Serve):
-    deployments: dict[str, Deployment]
+class _Wrapped(TypedDict, total=False):
     launches: dict[str, Launch]
+    """Of the deployments that their runtime does not run just as planned."""
+
+
+class ServePlan(_Serve, _Wrapped):
+    deployments: dict[str, Deployment]
     services: list[StoredService]
     tool_python: str
 
