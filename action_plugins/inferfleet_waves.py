@@ -26,7 +26,7 @@ class ActionModule(FleetAction):
             found = hostvars[host]
             if "servers" in found.get("rollout_survey", ()):
                 names = ("inferfleet_desired", "rollout_survey", "rollout_change")
-                known = [*map(found.get, names), found.get("__rollout_way_back", {}).get("standby")]
+                known = [*map(found.get, names), found.get("__rollout_rollback", {}).get("standby")]
                 members[str(host)] = Member(*(cast(Any, plain(value)) for value in known))
 
         def others() -> list[Replica]:

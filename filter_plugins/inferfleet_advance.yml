@@ -9,7 +9,7 @@ DOCUMENTATION:
       description: The host's C(rollout_outcome), or none to begin.
       type: dict
     event:
-      description: Its C(kind) is ok, failed, peer_failed, halted or unreachable. A failure has a C(cause).
+      description: Its C(kind) is ok, failed, halted or unreachable. A failure has a C(cause).
       type: dict
 
 EXAMPLES: |

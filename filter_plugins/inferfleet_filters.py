@@ -46,9 +46,12 @@ def halt(
 
 def needs_nothing(survey: Survey, host: str, hostvars: Json, gateway_calls: Sequence[Json]) -> bool:
     unrouted = [name for call in gateway_calls for name in call.get("unrouted", ())]
-    return progress.needs_nothing(
-        host, lambda name: survey if name == host else hostvars[name].get("rollout_survey"), unrouted
-    )
+
+    def survey_of(name: str) -> Survey | None:
+        # A member of the host's group may have left the inventory.
+        return survey if name == host else hostvars[name].get("rollout_survey") if name in hostvars else None
+
+    return progress.needs_nothing(host, survey_of, unrouted)
 
 
 def whole_plays(pattern: str, tags: Sequence[str]) -> str:

@@ -5,7 +5,7 @@
   gather_facts: false
   tasks:
     # Ansible's own process evaluates this, so each later fork finds the filter and test plugins loaded.
-    - name: Go on if it has
+    - name: Continue if the run has a host of the fleet
       ansible.builtin.meta: end_play
       when: ansible_play_hosts_all | intersect(groups.get('inference', []) + groups.get('gateways', [])) is truthy
 

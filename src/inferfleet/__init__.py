@@ -52,9 +52,8 @@ _MODULES = {
 }
 # By today's name of the module that has lost them. Without a dot, the new name is in the same module.
 _NAMES = {
-    "host.driver.units": {name: f"host.base.systemd.{name}" for name in ("FOLDERS", "exists", "systemctl")},
+    "host.driver.units": {name: f"host.base.systemd.{name}" for name in ("FOLDERS", "exists")},
     "host.engine.api": {name: f"host.engine.host_runtime.{name}" for name in ("MAX_NAMED_FILES", "observe")},
-    "host.engine.interpreter": {"PROBE": "paths"},
     "host.patch.state": {"Known": "InstallRecord"},
     "host.patch.targets": {"Census": "Targets"},
     "host.sandbox": {

@@ -10,7 +10,7 @@
     __rollout_success:
       kind: ok
       has_change: "{{ rollout_change is defined }}"
-      cause: "{{ __rollout_way_back.obstacle | default('') }}"
+      cause: "{{ __rollout_rollback.obstacle | default('') }}"
 
 - name: Plan the waves  # noqa: run-once[task]
   inferfleet_waves:
@@ -28,7 +28,7 @@
 - name: Switch a group's members as one
   ansible.builtin.set_fact:
     rollout_change: "{{ rollout_plan.groups[inventory_hostname].change }}"
-    rollout_target: "{{ __rollout_way_back.standby | default(rollout_target) }}"
+    rollout_target: "{{ __rollout_rollback.standby | default(rollout_target) }}"
   when: inventory_hostname in rollout_plan.groups
 
 - name: Note the end of planning

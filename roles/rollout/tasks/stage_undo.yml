@@ -3,11 +3,11 @@
   inferfleet_undo:
     rollout: "{{ rollout_to_undo.rollout }}"
     inputs: "{{ rollout_to_undo.inputs }}"
-  register: __rollout_way_back
+  register: __rollout_rollback
 
 - name: Note the change
   ansible.builtin.set_fact:
-    rollout_change: "{{ rollout_survey | inferfleet_change('undo', previous=__rollout_way_back.release) }}"
-    rollout_target: "{{ __rollout_way_back.release }}"
+    rollout_change: "{{ rollout_survey | inferfleet_change('undo', previous=__rollout_rollback.release) }}"
+    rollout_target: "{{ __rollout_rollback.release }}"
   changed_when: ansible_check_mode
-  when: __rollout_way_back.release | length > 0
+  when: __rollout_rollback.release | length > 0

@@ -1,7 +1,10 @@
 """Which hosts a run skips, and which it refuses."""
 
+import runpy
+
 import pytest
 
+from inferfleet.controller.base.project import ROOT
 from inferfleet.controller.rollout.admission import refusals
 from inferfleet.controller.rollout.progress import needs_nothing
 
@@ -26,6 +29,12 @@ SURVEY = {"switch": {}, "installed": {}, "current": {"id": "a"}, "hand_started":
 )
 def test_a_host_is_skipped_only_with_its_whole_group(surveys, unrouted, skipped):
     assert needs_nothing("node", surveys.get, unrouted) is skipped
+
+
+def test_a_member_that_has_left_the_inventory_is_work_to_do():
+    needs = runpy.run_path(ROOT / "filter_plugins/inferfleet_filters.py")["needs_nothing"]
+    assert needs(MEMBER, "node", {"head": {"rollout_survey": MEMBER}}, [{"unrouted": []}])
+    assert not needs(MEMBER, "node", {}, [])
 
 
 @pytest.mark.parametrize(

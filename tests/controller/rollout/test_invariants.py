@@ -68,7 +68,7 @@ class Host:
         assert PHASES.index(self.rollout["phase"]) > PHASES.index(before["phase"]) or before["phase"] == "done"
 
 
-FAULT = st.tuples(st.sampled_from(["failed", "failed", "peer_failed", "unreachable"]), st.booleans())
+FAULT = st.tuples(st.sampled_from(["failed", "failed", "unreachable"]), st.booleans())
 FAULTS = st.dictionaries(st.sampled_from(["staging", "switching", *SWITCH_PHASES]), FAULT, max_size=4)
 SELDOM = st.sampled_from([False] * 5 + [True])
 HOST = st.tuples(st.sampled_from("aab"), SELDOM, SELDOM, st.one_of(st.just({}), FAULTS))

@@ -65,7 +65,7 @@ EXPECTED = {
 @pytest.mark.parametrize("phase", PHASES)
 def test_each_event_in_each_phase(phase, kind):
     host, (on_ok, on_failure, on_loss) = HOSTS[phase], EXPECTED[phase]
-    before, is_failure = dict(host), kind in ("failed", "peer_failed")
+    before, is_failure = dict(host), kind == "failed"
     on_halt = "done staged" if phase == "staged" else f"{phase} {host['state']}"
     expected = {"ok": on_ok, "halted": on_halt, "unreachable": f"done {on_loss}"}.get(kind, on_failure)
     after = advance(host, {"kind": kind, "cause": "this one"} if is_failure else {"kind": kind})

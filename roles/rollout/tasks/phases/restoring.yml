@@ -6,7 +6,7 @@
     - name: Undrain it on the gateways
       ansible.builtin.import_tasks: ../gateways_undrain.yml
 
-    - name: End the undrain
+    - name: Require every gateway, and undrain the site's own balancer
       ansible.builtin.import_tasks: ../end_undrain.yml
 
     - name: Record that the earlier release stays

@@ -66,7 +66,7 @@ def event_of(host: str, member: Member, plan: Plan, *, dry: bool) -> Event:
     """How the planning ended for `host`. A dry run shows the plan's refusal, and does not fail on it."""
     settled = plan["groups"].get(host)
     if settled and "cause" in settled["outcome"]:
-        return {"kind": "peer_failed", "cause": settled["outcome"]["cause"]}
+        return {"kind": "failed", "cause": settled["outcome"]["cause"]}
     change = settled["change"] if settled else member.change
     if change is None:
         return {"kind": "ok"}

@@ -27,7 +27,7 @@ Outcome = Literal[
     "unchanged", "updated", "undone", "removed", "staged", "refused", "kept", "rolled back", "drained", "unreachable"
 ]
 State = Outcome | Literal["staging", "switching"]
-EventKind = Literal["ok", "failed", "peer_failed", "halted", "unreachable"]
+EventKind = Literal["ok", "failed", "halted", "unreachable"]
 
 REACHED: dict[Goal, Outcome] = {"release": "updated", "undo": "undone", "remove": "removed"}
 
@@ -84,7 +84,7 @@ def advance(host: HostRollout, event: Event) -> HostRollout:
     match event["kind"]:
         case "ok":
             return {**host, **_after_success(host, event)}
-        case "failed" | "peer_failed":
+        case "failed":
             return {**host, **_after_failure(host, event.get("cause") or "no message")}
         case "halted":
             # A switch that has begun is finished, or the host would be left drained.
@@ -107,7 +107,7 @@ def _after_success(host: HostRollout, event: Event) -> HostRollout:
         case "staged":
             return {"phase": "claiming", "state": "switching"}
         case "claiming":
-            return {"phase": "draining", **_way_back(host["switch"], event)}
+            return {"phase": "draining", **_rollback_options(host["switch"], event)}
         case "draining":
             return {"phase": "switching"}
         case "switching":
@@ -156,7 +156,7 @@ def _after_failure(host: HostRollout, cause: str) -> HostRollout:
             return {"phase": "done", "cause": added(cause)}
 
 
-def _way_back(switch: Switch, event: Event) -> HostRollout:
+def _rollback_options(switch: Switch, event: Event) -> HostRollout:
     """A repair has none: its fallback is the very release that has just failed."""
     fallback = event.get("fallback")
     has_fallback = bool(fallback) and (fallback != event.get("target") or switch["group_changes"])

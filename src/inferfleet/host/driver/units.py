@@ -24,6 +24,10 @@ def lapsed(units: Sequence[str]) -> list[str]:
     return [unit.name for unit in shown if not (unit.running and (unit.enabled or unit.static))]
 
 
+def systemctl(*arguments: str) -> None:
+    systemd.systemctl(*arguments, timeout=SYSTEMCTL_SECONDS)
+
+
 def start(unit: str, verb: str = "start") -> None:
-    systemd.systemctl("enable", unit)
+    systemctl("enable", unit)
     systemd.start(unit, verb, timeout=SYSTEMCTL_SECONDS)

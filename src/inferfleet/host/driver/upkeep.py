@@ -51,7 +51,7 @@ def missing_nodes(setup: Setup) -> list[str]:
 def unload(setup: Setup, modules: Sequence[str]) -> None:
     if setup.vendor.reloadable and any(map(kernel.loaded, modules)):
         for service in filter(systemd.exists, (units.BOOT_UNIT, *setup.recipe().services)):
-            systemd.systemctl("stop", service, timeout=units.SYSTEMCTL_SECONDS)
+            units.systemctl("stop", service)
         for module in modules:
             kernel.unload(module)
 
@@ -108,8 +108,8 @@ def _define(setup: Setup, recipe: Recipe, *, check: bool) -> list[str]:
         text = units.boot_unit_text(recipe.services, commands)
         unit = write_files({str(systemd.FOLDERS[0] / units.BOOT_UNIT): text}, check=check)
         if unit and not check:
-            systemd.systemctl("daemon-reload")
-            systemd.systemctl("enable", units.BOOT_UNIT)
+            units.systemctl("daemon-reload")
+            units.systemctl("enable", units.BOOT_UNIT)
         changes += unit
     return changes
 

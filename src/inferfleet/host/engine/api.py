@@ -22,12 +22,16 @@ def runtime_of(record: EngineRecord) -> Runtime:
     return RUNTIMES[kind]
 
 
+def runtime_for(request: Request) -> Runtime:
+    return RUNTIMES[request.kind or ("adopted" if request.adopt else "venv")]
+
+
 def converge(request: Request, steps: Sequence[BuildStep] | None, *, check_mode: bool) -> EngineResult:
-    return RUNTIMES[request.kind].stage(request, steps, check=check_mode)
+    return runtime_for(request).stage(request, steps, check=check_mode)
 
 
 def foresee(request: Request) -> EngineResult:
-    needs = RUNTIMES[request.kind].needs(request)
+    needs = runtime_for(request).needs(request)
     return {"needs": needs} if needs else {}
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 from dataclasses import dataclass
 from typing import Mapping, TypedDict
 
@@ -11,6 +12,8 @@ from ..sandbox.probes import paths
 from ..sandbox.scope import Service
 
 TIMEOUT_SECONDS = 120
+PROBE = f"{inspect.getsource(paths)}\ndel sys.path[0]\nimport json\nprint(json.dumps(_as_an_engine()))"
+"""The same question as a program for `python -c`, which is how it was released."""
 
 
 class Platform(TypedDict):

@@ -32,10 +32,8 @@ class Request:
     user: str
     may_be_absent: bool
     """A dry run in which an earlier step would have installed the interpreter or the vendor's vLLM."""
-
-    @property
-    def kind(self) -> str:
-        return "adopted" if self.adopt else "venv"
+    kind: str | None = None
+    """The runtime. Without it, `adopt` chooses between the first two."""
 
     @property
     def variable(self) -> str:

@@ -17,13 +17,13 @@ class NoWayBack(FleetError):
     """The rollout landed here, but the release from before it is not kept."""
 
 
-class WayBack(Result, total=False):
+class Rollback(Result, total=False):
     release: Target
     obstacle: str
     standby: Target
 
 
-def prepare(rollout: str, inputs: Collection[str], *, check: bool) -> WayBack:
+def prepare(rollout: str, inputs: Collection[str], *, check: bool) -> Rollback:
     """Refuse the rollout's releases from now on, and return the release to go back to, if it landed here."""
     with locked(PATH):
         state = HostState.load()
@@ -31,11 +31,11 @@ def prepare(rollout: str, inputs: Collection[str], *, check: bool) -> WayBack:
         if new and not check:
             state.undone.update(dict.fromkeys(new, rollout))
             state.save()
-    result: WayBack = {"changed": bool(new), "release": {}}
+    result: Rollback = {"changed": bool(new), "release": {}}
     if new:
         result["diff"] = {"prepared": f"refuse the releases of the rollout {rollout}\n"}
     try:
-        result["release"] = _way_back(state, rollout)
+        result["release"] = _rollback_target(state, rollout)
     except NoWayBack as obstacle:
         # Not a failure here, which would keep the other hosts from going back.
         return {**result, "obstacle": str(obstacle)}
@@ -49,7 +49,7 @@ def prepare(rollout: str, inputs: Collection[str], *, check: bool) -> WayBack:
     return result
 
 
-def _way_back(state: HostState, rollout: str) -> Target:
+def _rollback_target(state: HostState, rollout: str) -> Target:
     landing = state.landing if state.landing and state.landing["rollout"] == rollout else None
     interrupted = state.switch is not None and state.rollouts[-1:] == [rollout]
     if not (landing or interrupted):
@@ -66,5 +66,5 @@ def _way_back(state: HostState, rollout: str) -> Target:
             f"the rollout {rollout} was this host's first, or changed its driver, so no earlier release is kept. "
             "Run site.yml with the earlier inventory, or playbooks/remove.yml."
         )
-    way_back = staging.describe(state, Release.load(earlier), restart=landing["stops"] if landing else ())
-    return way_back if landing else {**way_back, "resumes": True}
+    target = staging.describe(state, Release.load(earlier), restart=landing["stops"] if landing else ())
+    return target if landing else {**target, "resumes": True}

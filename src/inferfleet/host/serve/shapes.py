@@ -111,7 +111,7 @@ class SpanSummary(TypedDict, total=False):
     hosts: list[str]
     release: str
     likeness: dict[str, str]
-    """From `group_identity`."""
+    """From `group_identity`. The key is spelt as it was released."""
 
 
 class Spanning(TypedDict, total=False):
