@@ -44,9 +44,7 @@ def halt(
     return progress.halt_reason(_outcomes(hosts, hostvars), waves, index, stop_after_canary)
 
 
-def needs_nothing(survey: Survey, host: str, hostvars: Json, gateway_calls: Sequence[Json]) -> bool:
-    unrouted = [name for call in gateway_calls for name in call.get("unrouted", ())]
-
+def needs_nothing(survey: Survey, host: str, hostvars: Json, unrouted: Sequence[str]) -> bool:
     def survey_of(name: str) -> Survey | None:
         # A member of the host's group may have left the inventory.
         return survey if name == host else hostvars[name].get("rollout_survey") if name in hostvars else None

@@ -7,6 +7,10 @@ __rollout_surveys: >-
   {{ dict(ansible_play_hosts | zip(ansible_play_hosts | map('extract', hostvars, 'rollout_survey'))) }}
 __rollout_cause: "{{ ansible_failed_result | inferfleet_cause }}"
 __rollout_taken_over: "{{ rollout_change.endpoints if rollout_change.takes_over else {} }}"
+# The gateways that keep traffic from a replica of this host or its head, though no operator has drained it.
+__rollout_unrouted: >-
+  {{ __rollout_gateway_calls.results
+  | selectattr('unrouted', 'contains', rollout_survey.current.span.hosts[0] | default(inventory_hostname)) | map(attribute='item') }}
 # On a gateway: the hosts that it does not know, and those of them that no later play of this run will register.
 __rollout_unknown: "{{ groups.get('inference', []) | difference(gateway_setup.hosts) | sort }}"
 __rollout_unregistered: >-

@@ -18,7 +18,7 @@ ENTRY = {"address": "127.0.0.1", "endpoints": {"main": {"port": 8000, "models": 
 ACTION = """
 import json
 from ansible.plugins.action import ActionBase
-from inferfleet.controller.variables import plain
+from inferfleet.controller.base.variables import plain
 
 class ActionModule(ActionBase):
     _requires_connection = False

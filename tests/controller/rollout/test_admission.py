@@ -16,12 +16,11 @@ SURVEY = {"switch": {}, "installed": {}, "current": {"id": "a"}, "hand_started":
 @pytest.mark.parametrize(
     ("surveys", "unrouted", "skipped"),
     [
-        ({"node": CURRENT}, ["other"], True),
-        ({"node": CURRENT}, ["node"], False),
+        ({"node": CURRENT}, [], True),
+        ({"node": CURRENT}, ["gateway"], False),
         ({"node": {**CURRENT, "converged": False}}, [], False),
         ({"node": {**CURRENT, "code_changed": True}}, [], False),
         ({"node": MEMBER, "head": MEMBER}, [], True),
-        ({"node": MEMBER, "head": MEMBER}, ["head"], False),
         ({"node": MEMBER, "head": {**MEMBER, "code_changed": True}}, [], False),
         ({"node": MEMBER, "head": {"unreachable": True}}, [], False),
         ({"node": MEMBER}, [], False),
@@ -33,7 +32,7 @@ def test_a_host_is_skipped_only_with_its_whole_group(surveys, unrouted, skipped)
 
 def test_a_member_that_has_left_the_inventory_is_work_to_do():
     needs = runpy.run_path(ROOT / "filter_plugins/inferfleet_filters.py")["needs_nothing"]
-    assert needs(MEMBER, "node", {"head": {"rollout_survey": MEMBER}}, [{"unrouted": []}])
+    assert needs(MEMBER, "node", {"head": {"rollout_survey": MEMBER}}, [])
     assert not needs(MEMBER, "node", {}, [])
 
 

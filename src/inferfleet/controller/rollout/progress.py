@@ -26,12 +26,11 @@ def outcome_of(variables: Mapping[str, Any]) -> HostRollout:
 
 
 def needs_nothing(host: str, survey_of: Callable[[str], Survey | None], unrouted: Collection[str]) -> bool:
-    """`unrouted` names the hosts that some gateway keeps traffic from, though no operator has drained them."""
+    """`unrouted` names the gateways that keep traffic from the host, though no operator has drained it."""
     own = survey_of(host)
     group = own["current"].get("span", {}).get("hosts", []) if own else []
     surveys = [own, *(survey_of(member) for member in group if member != host)]
-    is_current = all(survey and survey.get("converged") and not survey["code_changed"] for survey in surveys)
-    return is_current and (group[0] if group else host) not in unrouted
+    return not unrouted and all(survey and survey.get("converged") and not survey["code_changed"] for survey in surveys)
 
 
 def halt_reason(
