@@ -4,7 +4,7 @@ import pytest
 from host.inspection.kit import package
 
 from inferfleet.host.base.errors import InputError
-from inferfleet.host.model import config
+from inferfleet.host.model import config as model_config
 from inferfleet.host.patch import head_sizes
 
 METHOD = """\
@@ -85,7 +85,7 @@ def test_candidates(top):
 )
 def test_the_models_head_size(top, config, size, encoding):
     (top / "config.json").write_text(json.dumps(config), encoding=encoding)
-    assert config.head_size(top) == config.head_size(top / "config.json") == size
+    assert model_config.head_size(top) == model_config.head_size(top / "config.json") == size
 
 
 @pytest.mark.parametrize(
@@ -102,5 +102,5 @@ def test_a_bad_config_is_named(top, text, cause):
     if text:
         (top / "config.json").write_text(text)
     with pytest.raises(InputError, match=cause) as error:
-        config.head_size(top)
+        model_config.head_size(top)
     assert "config.json" in str(error.value)
