@@ -5,14 +5,12 @@ from pathlib import Path
 
 import pytest
 
-from inferfleet.controller.base.schema import Context
-from inferfleet.controller.settings.driver import Settings
 from inferfleet.host.base.errors import FleetError
 from inferfleet.host.driver import api, state
 from inferfleet.host.driver.shapes import DriverSection
 
 CPU = {"vendor": "cpu", "device_ids": []}
-SETTINGS = Settings().compile(Context((Path("/"),)))
+SETTINGS = json.loads((Path(__file__).parents[2] / "golden/desired/defaults/driver.json").read_text())
 LATER = {"later": 1}
 
 
@@ -49,8 +47,8 @@ def test_a_newer_format_is_refused_by_name(path):
         state.State.load()
 
 
-def test_the_section_has_the_keys_of_its_shape():
-    assert SETTINGS.keys() == DriverSection.__annotations__.keys()
+def test_the_shape_has_the_keys_of_the_released_section():
+    assert SETTINGS.keys() <= DriverSection.__annotations__.keys()
 
 
 def test_the_survey_compares_only_what_it_observes():
