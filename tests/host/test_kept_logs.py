@@ -69,7 +69,8 @@ def test_an_overlong_log_keeps_both_ends():
 def rewrite_kept_failure(without=None, **added):
     logs.keep_failure(release(), UNIT, "died.", "the cause")
     path = logs.FOLDER / "0.json"
-    path.write_text(json.dumps({k: v for k, v in json.loads(path.read_text()).items() if k != without} | added))
+    kept = {key: value for key, value in json.loads(path.read_text()).items() if key != without}
+    path.write_text(json.dumps({**kept, **added}))
 
 
 def test_a_failure_with_an_unknown_key_and_no_log_is_read():
