@@ -86,6 +86,7 @@ class Lab:
                 *image.limit_options(),
                 *(f"--network={self.name}", f"--ip={addresses[name]}", f"--env=LAB_ROUTE_OUT={host.route_out:d}"),
                 *([] if host.route_out else ["--dns=127.0.0.1"]),
+                *([] if host.time_wait else ["--sysctl=net.ipv4.tcp_max_tw_buckets=0"]),
                 *(f"--add-host={peer}:{address}" for peer, address in addresses.items()),
                 *(f"--publish=127.0.0.1::{port}" for port in (SSH_PORT, *host.ports)),
                 f"--volume={KEY}.pub:/etc/lab_key.pub:ro",

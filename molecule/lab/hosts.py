@@ -52,6 +52,7 @@ class Host(Declaration):
     artifacts: list[str] = []
     ports: list[int] = []
     route_out: bool = False
+    time_wait: bool = True
 
 
 def declared(inventory: Path) -> dict[str, Host]:

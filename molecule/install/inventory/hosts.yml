@@ -18,3 +18,4 @@ inference:
     lab_pci: [{vendor: "1e3e", device: "0001", class: "120000", count: 1}]
     lab_artifacts: [corex-3.2.3, standin-0.32.0]
     lab_ports: [8000]
+    lab_time_wait: false

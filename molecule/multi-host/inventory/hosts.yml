@@ -39,4 +39,6 @@ inference:
 
 all:
   vars:
+    # Each switch of the 0.6.3 stand-in would wait a minute for its port. The scenario `faults` does that.
+    lab_time_wait: false
     serve_api_key: lab-key-0123456789

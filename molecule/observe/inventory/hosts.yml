@@ -51,5 +51,7 @@ inference:
 
 all:
   vars:
+    # Each switch of the 0.6.3 stand-in would wait a minute for its port. The scenario `faults` does that.
+    lab_time_wait: false
     serve_api_key: lab-observe-key
     gateway_api_key: "{{ serve_api_key }}"

@@ -42,5 +42,7 @@ inference:
 
 all:
   vars:
+    # Each switch of the 0.6.3 stand-in would wait a minute for its port. The scenario `faults` does that.
+    lab_time_wait: false
     serve_api_key: 'lab-key-"$%s\-0123456789'
     gateway_api_key: "{{ serve_api_key }}"

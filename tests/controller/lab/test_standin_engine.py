@@ -15,6 +15,8 @@ import httpx
 import pytest
 from lab import downloads, engines, pythons, tiny_model
 
+from inferfleet.host.base import procfs
+
 NEW = ("0.32.0", "vllm.entrypoints.cli.main", "serve")
 OLD = ("0.6.3+corex.3.2.3", "vllm.entrypoints.openai.api_server", "--model")
 QUESTION = {"messages": [{"role": "user", "content": "What is the capital of France?"}]}
@@ -159,3 +161,25 @@ def test_a_frozen_engine_looks_healthy(start):
     with pytest.raises(httpx.ReadTimeout):
         server.client.post("/v1/chat/completions", json=QUESTION, timeout=1)
     assert server.client.get("/health").status_code == 200
+
+
+def test_the_old_engine_ignores_its_host_and_ends_itself_after_a_slow_step(start):
+    server = start(entry=OLD, answer="SECONDS_PER_PROMPT_TOKEN = 1", VLLM_RPC_TIMEOUT="100")
+    assert procfs.listening_addresses(server.client.base_url.port, [server.process.pid]) == {"0.0.0.0"}
+    assert server.client.post("/v1/chat/completions", json=QUESTION).status_code == 500
+    assert server.process.wait(20) == 0
+
+
+def test_a_prefill_moves_only_the_cache_and_a_full_queue_turns_requests_away(start):
+    server = start("--max-num-queued-reqs=1", answer="SECONDS_PER_PROMPT_TOKEN = 60")
+    with server.client.stream("POST", "/v1/completions", json=LONG_STREAM):
+        while not server.metric("kv_cache_usage_perc"):
+            time.sleep(0.05)
+        assert server.metric("prompt_tokens_total") == 0
+        assert server.client.post("/v1/chat/completions", json=QUESTION).status_code == 503
+
+
+def test_a_reply_that_ends_in_thought_has_no_content(start):
+    server = start("--reasoning-parser=qwen3", answer="def answer(prompt): return '<think>Hm, so </think> Paris'")
+    (choice,) = server.client.post("/v1/chat/completions", json={**QUESTION, "max_tokens": 2}).json()["choices"]
+    assert choice["message"] == {"role": "assistant", "content": None, "reasoning": "Hm, so"}

@@ -2,6 +2,7 @@
 
 SECONDS_TO_LOAD = 0.2
 SECONDS_PER_TOKEN = 0.02
+SECONDS_PER_PROMPT_TOKEN = 0.0
 
 
 def answer(prompt: str) -> str:

@@ -9,6 +9,7 @@ from argparse import Namespace
 from http import HTTPStatus
 from typing import Any, AsyncIterator
 
+from . import habits
 from .engine_client import Engine, EngineDeadError, count_tokens
 from .http_server import Message, Receive, Send
 from .version import __version__
@@ -55,7 +56,7 @@ class Api:
     def _metrics(self) -> str:
         labels = f'{{engine="0",model_name={json.dumps(self.options.served_model_name[0], ensure_ascii=False)}}}'
         return "".join(
-            f"# TYPE vllm:{name} {'counter' if name.endswith('_total') else 'gauge'}\nvllm:{name}{labels} {value:.1f}\n"
+            f"# TYPE vllm:{name} {'counter' if name.endswith('_total') else 'gauge'}\nvllm:{name}{labels} {value}\n"
             for name, value in self.engine.metrics.items()
         )
 
@@ -77,11 +78,14 @@ class Api:
         room = self.options.max_model_len - count_tokens(prompt)
         if max(limit, 1) > room:
             raise RequestError(400, f"This model's maximum context length is {self.options.max_model_len} tokens.")
+        most = self.options.max_num_queued_reqs
+        if most is not None and self.engine.unfinished >= most:
+            raise RequestError(503, "The engine is busy, and takes no new request.")
         completion = _Completion(chat, self.options.served_model_name[0], count_tokens(prompt))
         limit = limit or (room if chat else 16)
         tokens = self.engine.generate(completion.head["id"], prompt, limit, bool(request.get("ignore_eos")))
         if not request.get("stream"):
-            await _reply(send, 200, completion.whole([token async for token in tokens]))
+            await _reply(send, 200, completion.whole([token async for token in tokens], self.options.reasoning_parser))
             return
         await send({"type": "http.response.start", "status": 200, "headers": [(b"content-type", b"text/event-stream")]})
         async for event in completion.events(tokens, bool((request.get("stream_options") or {}).get("include_usage"))):
@@ -100,9 +104,12 @@ class _Completion:
             "model": model,
         }
 
-    def whole(self, tokens: list[tuple[str, str | None]]) -> Message:
+    def whole(self, tokens: list[tuple[str, str | None]], reasoning_parser: str | None) -> Message:
         text = "".join(piece for piece, _ in tokens)
         content: Message = {"message": {"role": "assistant", "content": text}} if self.chat else {"text": text}
+        if self.chat and reasoning_parser and text.startswith("<think>"):
+            thought, _, said = text[len("<think>") :].partition("</think>")
+            content["message"].update({habits.REASONING_FIELD: thought, "content": said or None})
         return {**self.head, "choices": _choices(content, tokens[-1][1]), "usage": self._usage(len(tokens))}
 
     async def events(self, tokens: AsyncIterator[tuple[str, str | None]], with_usage: bool) -> AsyncIterator[Message]:

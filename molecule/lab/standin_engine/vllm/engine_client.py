@@ -8,6 +8,8 @@ import sys
 from subprocess import PIPE
 from typing import Any, AsyncIterator
 
+from . import habits
+
 
 class EngineDeadError(Exception):
     def __init__(self) -> None:
@@ -18,10 +20,13 @@ class Engine:
     def __init__(self, process: asyncio.subprocess.Process) -> None:
         self.process = process
         self.dead = False
-        self.metrics = dict.fromkeys(
-            ("num_requests_running", "num_requests_waiting", "prompt_tokens_total", "generation_tokens_total"), 0
-        )
+        gauges = ("num_requests_running", "num_requests_waiting", habits.CACHE_GAUGE)
+        self.metrics = dict.fromkeys((*gauges, "prompt_tokens_total", "generation_tokens_total"), 0.0)
         self._outputs: dict[str, asyncio.Queue[Any]] = {}
+
+    @property
+    def unfinished(self) -> int:
+        return len(self._outputs)
 
     @classmethod
     async def start(cls, max_running: int, drains: bool, layout: dict[str, Any]) -> Engine:
@@ -39,7 +44,10 @@ class Engine:
         assert self.process.stdout
         async for line in self.process.stdout:
             step = json.loads(line)
-            self.metrics.update(num_requests_running=step["running"], num_requests_waiting=step["waiting"])
+            self.metrics.update(
+                num_requests_running=float(step["running"]), num_requests_waiting=float(step["waiting"])
+            )
+            self.metrics[habits.CACHE_GAUGE] = step.get("cache", 0.0)
             self.metrics["generation_tokens_total"] += len(step["outputs"])
             for name in step["outputs"].keys() & self._outputs.keys():
                 self._outputs[name].put_nowait(step["outputs"][name])

@@ -11,9 +11,11 @@ import sys
 import threading
 import time
 from pathlib import Path
-from typing import Any, Iterator
+from typing import Any, Iterator, TextIO
 
-from . import answer, cluster
+from . import answer, cluster, habits
+
+CHUNK_SECONDS = 0.2
 
 
 def generate(model: cluster.Member, prompt: str, max_tokens: int, ignore_eos: bool) -> Iterator[tuple[str, str | None]]:
@@ -45,6 +47,9 @@ def main(max_running: int, drains: bool, layout: dict[str, Any]) -> None:
                 requests.pop(message["abort"], None)
                 break
             request_id = message.pop("id")
+            # A bundle may replace answer.py whole.
+            seconds = len(message["prompt"].split()) * getattr(answer, "SECONDS_PER_PROMPT_TOKEN", 0)
+            _prefill(seconds, len(requests) + 1, pipe)
             requests[request_id] = generate(model, **message)
         time.sleep(answer.SECONDS_PER_TOKEN)
         outputs = {name: next(requests[name]) for name in list(requests)[:max_running]}
@@ -54,6 +59,19 @@ def main(max_running: int, drains: bool, layout: dict[str, Any]) -> None:
         running = min(len(requests), max_running)
         step = {"outputs": outputs, "running": running, "waiting": len(requests) - running}
         print(json.dumps(step), file=pipe, flush=True)
+
+
+def _prefill(seconds: float, running: int, pipe: TextIO) -> None:
+    """It stalls every other request, and moves no token counter."""
+    if habits.LONGEST_STEP_SECONDS and seconds > habits.LONGEST_STEP_SECONDS:
+        time.sleep(habits.LONGEST_STEP_SECONDS)
+        sys.exit("ERROR engine.py] RuntimeError('Engine loop has died')")
+    chunks = 0 if habits.IS_FIRST_ENGINE else int(seconds / CHUNK_SECONDS)
+    for done in range(chunks):
+        time.sleep(CHUNK_SECONDS)
+        step = {"outputs": {}, "running": running, "waiting": 0, "cache": (done + 1) / chunks}
+        print(json.dumps(step), file=pipe, flush=True)
+    time.sleep(max(0, seconds - chunks * CHUNK_SECONDS))
 
 
 def _read(inbox: queue.Queue[Any]) -> None:

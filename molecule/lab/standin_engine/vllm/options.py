@@ -4,22 +4,20 @@ from __future__ import annotations
 
 import argparse
 import json
-import re
 from pathlib import Path
 
-from .version import __version__
+from . import habits
 
 IGNORED_VALUES = """
     --tensor-parallel-size/-tp --pipeline-parallel-size/-pp --data-parallel-size/-dp --quantization/-q --dtype
     --gpu-memory-utilization --kv-cache-memory-bytes --kv-cache-dtype --block-size --max-num-batched-tokens --seed
-    --distributed-executor-backend --tokenizer --chat-template --tool-call-parser --reasoning-parser --load-format
+    --distributed-executor-backend --tokenizer --chat-template --tool-call-parser --load-format
     --compilation-config --swap-space --uvicorn-log-level
 """
 IGNORED_SWITCHES = """
     enforce-eager trust-remote-code enable-chunked-prefill enable-prefix-caching enable-auto-tool-choice
     enable-expert-parallel disable-log-requests disable-log-stats disable-frontend-multiprocessing
 """
-LAST_WITHOUT_SHUTDOWN_TIMEOUT = (0, 17)
 
 
 def parse(parser: argparse.ArgumentParser) -> argparse.Namespace:
@@ -31,9 +29,12 @@ def parse(parser: argparse.ArgumentParser) -> argparse.Namespace:
     parser.add_argument("--middleware", action="append", default=[])
     parser.add_argument("--max-model-len", type=int)
     parser.add_argument("--max-num-seqs", type=int, default=256)
-    parser.set_defaults(shutdown_timeout=0)
-    if tuple(map(int, re.findall(r"\d+", __version__)[:2])) > LAST_WITHOUT_SHUTDOWN_TIMEOUT:
+    parser.add_argument("--reasoning-parser")
+    parser.set_defaults(shutdown_timeout=0, max_num_queued_reqs=None)
+    if habits.HAS_SHUTDOWN_TIMEOUT:
         parser.add_argument("--shutdown-timeout", type=int)
+    if habits.HAS_QUEUE_LIMIT:
+        parser.add_argument("--max-num-queued-reqs", type=int)
     for names in IGNORED_VALUES.split():
         parser.add_argument(*names.split("/"))
     for name in IGNORED_SWITCHES.split():

@@ -7,8 +7,10 @@ import contextlib
 import importlib
 import os
 import signal
+import socket
 from argparse import Namespace
 
+from . import habits
 from .api import Api
 from .engine_client import Engine
 from .http_server import App, Server
@@ -20,6 +22,9 @@ SIGNAL_LAG_SECONDS = 0.1
 
 async def serve(options: Namespace) -> None:
     print(f"INFO vLLM API server version {__version__} (a stand-in)", flush=True)
+    bound = socket.socket() if habits.BINDS_PLAINLY else None
+    if bound:
+        bound.bind(("", options.port))
     layout = {
         "backend": options.distributed_executor_backend,
         "nnodes": getattr(options, "nnodes", 1),
@@ -28,13 +33,13 @@ async def serve(options: Namespace) -> None:
     }
     engine = await Engine.start(options.max_num_seqs, drains=options.shutdown_timeout > 0, layout=layout)
     try:
-        await _serve(options, engine)
+        await _serve(options, engine, bound)
     finally:
         _kill(engine)
         await engine.process.wait()
 
 
-async def _serve(options: Namespace, engine: Engine) -> None:
+async def _serve(options: Namespace, engine: Engine, bound: socket.socket | None) -> None:
     app: App = Api(options, engine, options.api_key or os.environ.get("VLLM_API_KEY"))
     for path in options.middleware:
         module, name = path.rsplit(".", 1)
@@ -43,7 +48,10 @@ async def _serve(options: Namespace, engine: Engine) -> None:
     stop = asyncio.Event()
     for number in (signal.SIGTERM, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(number, stop.set)
-    listener = await asyncio.start_server(server.connection, options.host, options.port)
+    if bound:
+        listener = await asyncio.start_server(server.connection, sock=bound)
+    else:
+        listener = await asyncio.start_server(server.connection, options.host, options.port)
     print("INFO:     Application startup complete.", flush=True)
     watcher = asyncio.ensure_future(_watch(engine, stop))
     await stop.wait()
