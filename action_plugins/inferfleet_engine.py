@@ -3,6 +3,9 @@
 from __future__ import annotations
 
 from inferfleet.controller.base.action import FleetAction, ModuleFailed
+from inferfleet.controller.base.variables import read_settings
+from inferfleet.controller.settings.engine import Settings as EngineSettings
+from inferfleet.controller.settings.serve import Settings as ServeSettings
 from inferfleet.controller.supply import engines
 from inferfleet.controller.supply.delivery import Transfer
 from inferfleet.controller.supply.progress import announce
@@ -13,6 +16,7 @@ OPTIONS = {
     "runtime": {"type": "dict", "default": {"env": {}}},
     "serve": {"type": "dict", "required": True},
     "installs_pending": {"type": "bool", "default": False},
+    "was_reinstalled": {"type": "bool", "default": False},
     "fetch_only": {"type": "bool", "default": False},
 }
 
@@ -22,6 +26,9 @@ class ActionModule(FleetAction):
         _, arguments = self.validate_argument_spec(OPTIONS)
         engine, runtime, serve = arguments["engine"], arguments["runtime"], arguments["serve"]
         own_paths = [deployment.get("env", {}).get("PYTHONPATH") for deployment in serve["deployments"].values()]
+        variables = self.variables(task_vars)
+        shared_path = read_settings("serve", ServeSettings, variables).env.get("PYTHONPATH")
+        accepts = arguments["was_reinstalled"] or read_settings("engine", EngineSettings, variables).accept_changes
         request = {
             "python": engine["python"],
             "adopt": engine["adopt"],
@@ -30,6 +37,8 @@ class ActionModule(FleetAction):
             "service_path": [path for path in dict.fromkeys(own_paths) if path],
             "user": serve["user"],
             "may_be_absent": self._task.check_mode and arguments["installs_pending"],
+            "accept_changes": accepts,
+            "own_path": [shared_path] if shared_path and not own_paths else [],
         }
         result = self.call_module(task_vars, {"request": request, "fetch_only": arguments["fetch_only"]})
         if "needs" in result and not self._task.check_mode:

@@ -10,6 +10,7 @@ from inferfleet.controller.base.variables import read_settings
 from inferfleet.controller.release import units
 from inferfleet.controller.settings import serve
 from inferfleet.host.base.records import Json
+from inferfleet.host.engine import habits
 
 TEMPLATES = project.ROOT / "roles" / "serve" / "templates"
 
@@ -20,5 +21,7 @@ class ActionModule(FleetAction):
         plan = arguments.pop("plan")
         secrets = read_settings("serve", serve.Settings, self.variables(task_vars)).secrets()
         parts = {**arguments["parts"], "deployments": plan["deployments"], "watchdog_seconds": plan["watchdog_seconds"]}
-        files = json.dumps({"files": units.release_files(plan, secrets, TEMPLATES), "secrets": secrets})
+        limits_steps = habits.limits_its_steps(parts["engine"].get("version"))
+        rendered = units.release_files(plan, secrets, TEMPLATES, limits_steps=limits_steps)
+        files = json.dumps({"files": rendered, "secrets": secrets})
         return self.call_module(task_vars, {**arguments, "parts": parts, "files": files})

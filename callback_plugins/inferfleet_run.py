@@ -20,7 +20,7 @@ from typing import Any
 from ansible import constants, context
 from ansible.plugins.callback import CallbackBase
 
-from inferfleet.controller.report import summary
+from inferfleet.controller.report import gateways, summary
 from inferfleet.controller.report.waiting import Wait, Waits
 from inferfleet.controller.rollout.progress import cause_of
 
@@ -37,6 +37,7 @@ class CallbackModule(CallbackBase):
         self._waits, self._ended = Waits(), threading.Event()
         self._hosts: dict[str, Any] = {}
         self._events: dict[str, summary.Events] = defaultdict(summary.Events)
+        self._gateway_faults: dict[str, summary.Events] = {}
         self._summary_play: Any = None
 
     def v2_playbook_on_start(self, playbook: Any) -> None:
@@ -61,10 +62,14 @@ class CallbackModule(CallbackBase):
         self._end_wait(result)
         if result.task.action == "inferfleet_switch" and "contents" in result.result:
             self._events[result.host.name].contents = result.result["contents"]
+        self._note_gateways(result)
 
     def v2_runner_on_failed(self, result: Any, ignore_errors: bool = False) -> None:
         self._end_wait(result)
-        self._events[result.host.name].failure = cause_of(result.result)
+        self._note_gateways(result)
+        events = self._events[result.host.name]
+        events.failure = cause_of(result.result)
+        events.blames_gateways = "__inferfleet_blames_gateways" in result.task.get_vars()
 
     def v2_runner_on_unreachable(self, result: Any) -> None:
         self.v2_runner_on_failed(result)
@@ -84,9 +89,18 @@ class CallbackModule(CallbackBase):
             events.unreachable = bool(counts["unreachable"])
             events.failure = events.failure if events.unreachable or counts["failures"] else ""
             variables = manager.get_vars(host=host, include_hostvars=False)
-            if "inference" in variables["group_names"] or ("gateways" in variables["group_names"] and events.failure):
+            if "inference" in variables["group_names"]:
                 rows.append(summary.row(name, variables, events, dry=bool(context.CLIARGS.get("check"))))
-        return rows
+            elif "gateways" in variables["group_names"] and events.failure and not events.blames_gateways:
+                self._gateway_faults[name] = events
+        return rows + [summary.gateway_row(name, events) for name, events in self._gateway_faults.items()]
+
+    def _note_gateways(self, result: Any) -> None:
+        if result.task.action in ("inferfleet_gateway", "inferfleet_fleet_proof") and result.task.run_once:
+            calls = result.result.get("results", ())
+            lost = {call["item"] for call in calls if call.get("unreachable")}
+            for name, text in gateways.faults(calls).items():
+                self._gateway_faults.setdefault(name, summary.Events(failure=text, unreachable=name in lost))
 
     def _end_wait(self, result: Any) -> None:
         self._waits.by_host.pop(result.host.name, None)

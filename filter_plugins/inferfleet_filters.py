@@ -10,6 +10,7 @@ from ansible import context
 from inferfleet.controller.base.variables import plain
 from inferfleet.controller.inventory import drafts, invocation
 from inferfleet.controller.inventory.routes import wanted_routes
+from inferfleet.controller.report import gateways
 from inferfleet.controller.rollout import admission, changes, groups, planning, progress, transitions
 from inferfleet.controller.rollout.transitions import Event, HostRollout
 from inferfleet.controller.rollout.waves import WaveFields
@@ -67,7 +68,9 @@ class FilterModule:
             "inferfleet_advance": advance,
             "inferfleet_cause": progress.cause_of,
             "inferfleet_change": change,
+            "inferfleet_down": gateways.hosts_down,
             "inferfleet_draft": drafts.to_yaml,
+            "inferfleet_gateway_faults": gateways.faults_to_report,
             "inferfleet_group_fault": group_fault,
             "inferfleet_halt": halt,
             "inferfleet_needs_nothing": needs_nothing,

@@ -43,6 +43,11 @@ options:
     description: How many seconds to wait for the endpoints. After a failure, they stay registered and undrained.
     type: int
     default: 30
+  down:
+    description: For V(verified), the hosts whose servers are known to be down, which is no fault of the gateway.
+    type: list
+    elements: str
+    default: []
   hosts:
     description: Each host's C(address) and C(endpoints).
     type: dict
@@ -108,6 +113,7 @@ def main() -> None:
             "endpoints": {"type": "dict"},
             "timeout": {"type": "int", "default": 30},
             "hosts": {"type": "dict"},
+            "down": {"type": "list", "elements": "str", "default": []},
         },
         required_if=[
             ("state", "drained", ("host", "deployments", "owner")),
@@ -127,7 +133,7 @@ def main() -> None:
             given["host"], given["address"], given["endpoints"], timeout=given["timeout"], check=check
         ),
         "registered": lambda: api.register(given["hosts"], check=check),
-        "verified": lambda: api.verify(given["hosts"]),
+        "verified": lambda: api.verify(given["hosts"], down=given["down"]),
     }
     finish(module, works[given["state"]])
 

@@ -66,7 +66,7 @@ def main() -> None:
         release = Release.load(module.params["release"])
         if not module.params["resume"]:
             disk_proof.prove(release, patches_only=not module.params["disk"])
-        return prove(release, module.params["resume"])
+        return prove(release, module.params["resume"], going_back=not module.params["disk"])
 
     finish(module, work)
 

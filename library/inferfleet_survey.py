@@ -7,7 +7,7 @@ module: inferfleet_survey
 short_description: Tell whether a host is as its record and the inventory say
 description:
   - Re-hashes the patched files and units, looks for new installs and shadows, checks the driver, the engine, the
-    models and the live processes, and asks each server for one token.
+    models and the live processes, and sends each server its liveness request and its probes.
 options:
   identity:
     description: C(inferfleet_desired.identity). Without it, the host is only compared with its own record.
@@ -41,10 +41,12 @@ findings:
 servers:
   description: >-
     For each deployment, C(running), C(answering), C(sound), which C(libraries) are mapped, and whether a change of
-    inferfleet's own to the unit is C(waiting) for the next restart.
+    inferfleet's own to the unit is C(waiting) for the next restart. One that C(may_serve) has clients, as far as anyone
+    can tell. One that is not sound either C(needs_restart), or has only findings for which it is C(left_alone).
   type: dict
   returned: success
 hand_started: {description: Process ids of other vLLM servers if there is work., type: list, returned: success}
+unrecorded: {description: Whether each unit runs whose release record is lost., type: dict, returned: success}
 current: {description: The last release that passed its proofs. Empty if none has., type: dict, returned: success}
 installed: {description: The release whose units are in place., type: dict, returned: success}
 contents: {description: What the closing table shows of the installed release., type: dict, returned: success}

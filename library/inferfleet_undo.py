@@ -10,6 +10,7 @@ description:
 options:
   rollout: {description: The rollout's name., type: str, required: true}
   inputs: {description: The C(inputs) hash of each release that it brought., type: list, elements: str, default: []}
+  keep_keys: {description: Refuse to go back to other API keys., type: bool, default: false}
 attributes:
   check_mode: {support: full, description: Marks nothing.}
   diff_mode: {support: full, description: Names the rollout.}
@@ -38,13 +39,14 @@ def main() -> None:
             **CODE_OPTIONS,
             "rollout": {"type": "str", "required": True},
             "inputs": {"type": "list", "elements": "str", "default": []},
+            "keep_keys": {"type": "bool", "default": False, "no_log": False},
         },
         supports_check_mode=True,
     )
     load_code(module)
     from inferfleet.host.rollout.undo import prepare
 
-    finish(module, lambda: prepare(module.params["rollout"], module.params["inputs"], check=module.check_mode))
+    finish(module, lambda: prepare(**module.params, check=module.check_mode))
 
 
 if __name__ == "__main__":

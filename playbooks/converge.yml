@@ -35,3 +35,7 @@
 - name: Summarise the run
   ansible.builtin.import_playbook: parts/summary.yml
   tags: [inference]
+
+- name: Prove the fleet as a client sees it
+  ansible.builtin.import_playbook: parts/prove_fleet.yml
+  tags: [inference]

@@ -17,3 +17,6 @@
 
 - name: Summarise the run
   ansible.builtin.import_playbook: parts/summary.yml
+
+- name: Prove the fleet as a client sees it
+  ansible.builtin.import_playbook: parts/prove_fleet.yml

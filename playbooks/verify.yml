@@ -3,8 +3,9 @@
 - name: Check the inventory
   ansible.builtin.import_playbook: parts/check_inventory.yml
 
-- name: Verify the inference hosts
-  hosts: inference
+# One play, because Ansible ends a playbook when all hosts of a play have failed.
+- name: Verify the fleet
+  hosts: "{{ ['inference', 'gateways'] if 'gateways' in groups else 'inference' }}"
   become: true
   gather_facts: false
   vars:
@@ -14,19 +15,22 @@
       inferfleet_survey:
         identity: "{{ inferfleet_desired.identity }}"
       register: verify_survey
+      when: "'inference' in group_names"
 
-    - name: Require that nothing has drifted
-      ansible.builtin.fail:
-        msg: "{{ verify_survey.findings | map(attribute='text') | join('\n') }}"
-      when: not verify_survey.converged
-
-- name: Verify the gateways
-  hosts: "{{ 'gateways' if 'gateways' in groups else '!all' }}"
-  become: true
-  gather_facts: false
-  tasks:
     - name: Verify HAProxy and its routes
       ansible.builtin.import_role:
         name: gateway
         tasks_from: verify
         rolespec_validate: false
+      when: "'gateways' in group_names"
+
+    - name: Ask through each gateway
+      ansible.builtin.import_role:
+        name: gateway
+        tasks_from: prove_fleet
+        rolespec_validate: false
+
+    - name: Require that nothing has drifted
+      ansible.builtin.fail:
+        msg: "{{ verify_survey.findings | map(attribute='text') | join('\n') }}"
+      when: not verify_survey.converged | default(true)

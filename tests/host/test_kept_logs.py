@@ -38,9 +38,8 @@ def test_the_whole_log_is_kept_without_secrets():
 
 
 def test_a_server_that_is_already_starting_again_is_judged_by_the_start_that_died(monkeypatch):
-    monkeypatch.setattr(systemd, "systemctl", lambda *_: "1\n")
     monkeypatch.setattr(logs, "output_of", lambda argv: f"all of {argv[-1]}")
-    again = systemd.Unit(UNIT.name, {"InvocationID": "2", "ActiveState": "activating"})
+    again = systemd.Unit(UNIT.name, {"InvocationID": "2", "ActiveState": "activating", "NRestarts": "1"})
     assert str(proof.failure(release(), again, "died.")).endswith(f"all of --unit={UNIT.name}")
 
 

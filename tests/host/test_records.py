@@ -77,4 +77,4 @@ def test_an_entry_keeps_its_unknown_keys_and_a_removed_entry_stays_removed(path)
 def test_what_is_no_record_is_called_damaged(path, content):
     path.write_text(content)
     with pytest.raises(FleetError, match=r"a\.json is damaged"):
-        state.HostState.load()
+        release.Release.load("a")

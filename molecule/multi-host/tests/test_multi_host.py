@@ -133,7 +133,7 @@ def test_verify_finds_a_dead_worker_and_lost_rules(fleet):
     fleet.shell("a2", "systemctl stop inferfleet-tiny")
     fleet.shell("b2", "systemctl stop inferfleet_watchdog.timer inferfleet_watchdog.service; nft flush ruleset")
     run = fleet.fails("playbooks/verify.yml", **release(fleet, "one"))
-    assert run.failed == {*A, "b2", "gateway"}
+    assert run.failed == {*A, "b2"}
     assert "inferfleet-tiny.service: is not running" in run.text
     assert "its nftables rules are not in force" in run.text
     assert fleet.succeeds("site.yml", *ONLY_A, **release(fleet, "one")).states == dict.fromkeys(A, "updated")

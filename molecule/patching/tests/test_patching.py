@@ -75,6 +75,7 @@ def test_an_upgrade_underneath_stops_the_start_until_the_next_run(fleet):
         "current",
         f"""cd {SITE}
         sed -i 's/corex.3.2.3/corex.3.2.4/' vllm-*.dist-info/METADATA
+        touch vllm-*.dist-info/RECORD
         echo '# upgraded' | tee vllm/answer.py >> vllm/options.py
         ! systemctl restart inferfleet-tiny""",
     )

@@ -23,6 +23,11 @@ argument_specs:
         elements: str
         default: []
         description: OS packages that the engine or its build needs, from the host's own repositories.
+      engine_accept_changes:
+        type: bool
+        default: false
+        description: >-
+          Take an adopted engine's changed files for its new baseline, and restart its servers. Give it for one run.
       engine_platform:
         type: dict
         description: >-

@@ -8,6 +8,8 @@
     runtime: "{{ driver_runtime }}"
     serve: "{{ inferfleet_desired.serve }}"
     installs_pending: "{{ driver_pending | default(false) or __engine_system is changed }}"
+    # A driver's installer may replace the engine.
+    was_reinstalled: "{{ driver_pending | default(false) }}"
   environment: "{{ __engine_no_restarts }}"
   register: __engine
 

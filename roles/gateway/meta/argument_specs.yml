@@ -45,3 +45,6 @@ argument_specs:
         elements: str
         default: []
         description: Inventory names of retired or renamed hosts, which the gateway stops routing to.
+  prove_fleet:
+    short_description: Send a client's request for each model through each gateway
+    description: It changes nothing, and fails if a model is refused or has too few ready replicas.

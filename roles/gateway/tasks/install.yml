@@ -4,6 +4,8 @@
     name: haproxy
     state: present
     update_cache: true
+  environment:
+    NEEDRESTART_SUSPEND: "1"
 
 - name: Set up the gateway with the new HAProxy
   ansible.builtin.import_tasks: set_up.yml

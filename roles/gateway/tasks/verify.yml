@@ -8,6 +8,7 @@
   inferfleet_gateway:
     state: verified
     hosts: "{{ groups.get('inference', []) | inferfleet_routes(hostvars) }}"
+    down: "{{ ansible_play_hosts_all | inferfleet_down(hostvars) }}"
   register: __gateway_routes
   when: gateway_setup.findings | length == 0
 

@@ -6,6 +6,8 @@
   register: rollout_survey
 
 - name: Halt before any change unless every gateway answers
+  vars:
+    __inferfleet_blames_gateways: true
   block:
     - name: Register the hosts on the gateways  # noqa: run-once[task]
       inferfleet_gateway:

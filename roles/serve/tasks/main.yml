@@ -9,8 +9,8 @@
       engine: "{{ engine_release.record }}"
       model: "{{ model_release.record }}"
       patch_request: "{{ patch_plan.request }}"
-    restart: "{{ serve_plan.deployments | list if patch_plan.serving_changed else __serve_unsound }}"
+    restart: "{{ serve_plan.deployments | list if patch_plan.serving_changed else __serve_faulty }}"
     take_over: "{{ inferfleet_desired.fleet.takeover }}"
   vars:
-    __serve_unsound: "{{ rollout_survey.servers | dict2items | rejectattr('value.sound') | map(attribute='key') }}"
+    __serve_faulty: "{{ rollout_survey.servers | dict2items | selectattr('value.needs_restart') | map(attribute='key') }}"
   register: serve_staged

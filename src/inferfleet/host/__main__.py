@@ -21,7 +21,8 @@ def guard(arguments: argparse.Namespace) -> list[str]:
     if release is None or arguments.deployment not in release.deployments:
         raise FleetError(f"{arguments.deployment} is not part of this host's release. Run site.yml.")
     notes = patch.guard(layout.PATCH_STATE)
-    stamps.record_start(release, arguments.deployment, arguments.invocation)
+    release.wait_for_port(arguments.deployment)
+    stamps.record_start(release, arguments.deployment, arguments.invocation, stamps.engine_drift(release))
     return notes
 
 

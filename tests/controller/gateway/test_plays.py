@@ -127,5 +127,5 @@ def test_verifying_fails_each_wrong_gateway_and_changes_none(fleet):
     assert sorted(failures) == [("new.invalid", "no route"), ("old.invalid", "HAProxy is not running")]
     assert {check for *_, check in calls} == {True}
     outside = {"address": "gpu3.invalid", "endpoints": {"other": {"port": 8001, "models": ["other"]}}}
-    asked = {"state": "verified", "hosts": {**dict.fromkeys(HOSTS, ENTRY), "gpu3.invalid": outside}}
+    asked = {"state": "verified", "down": [], "hosts": {**dict.fromkeys(HOSTS, ENTRY), "gpu3.invalid": outside}}
     assert ["sound.invalid", "inferfleet_gateway", asked, True] in calls

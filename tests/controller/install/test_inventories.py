@@ -114,3 +114,10 @@ def test_text_stands_for_a_list_or_a_mapping():
     assert serve.Settings(api_key='{"a,b"}').api_key == '{"a,b"}'
     with pytest.raises(InputError, match="serve_deployments: this is text, and not JSON"):
         read_settings("serve", serve.Settings, Variables.of({"serve_deployments": "{chat: {model: /m}}"}))
+
+
+def test_a_deployment_cannot_take_the_unit_of_its_hosts_gateway(folder):
+    host = {"one.invalid": {"engine_python": "/usr/bin/python3", "serve_deployments": {"gateway": {"model": "/m"}}}}
+    folder.write("both.yml", yaml.safe_dump({"inference": {"hosts": host}, "gateways": {"hosts": {"one.invalid": {}}}}))
+    run = folder.run("ansible-playbook", "-i", "both.yml", ".inferfleet/playbooks/parts/check_inventory.yml", status=2)
+    assert "is this host's gateway. Rename it." in " ".join(run.stdout.split())

@@ -152,3 +152,22 @@ def test_a_declared_check_is_made_before_the_switch_and_by_verify(machine):
     machine.patch("apply", bundle)
     (machine.site / "dependency.py").unlink()
     assert [found["kind"] for found in machine.json("verify", bundle, status=1)["findings"]] == ["check"]
+
+
+def test_a_script_that_half_fails_is_quoted_and_its_whole_output_is_kept(machine):
+    script = f"echo first; seq 5000; echo >> '{machine.served}/config.py'; cp /no/file . || echo '[WARN] no kernel'"
+    output = machine.patch("apply", machine.bundle({"script": "half.sh"}, files={"half.sh": script}))
+    assert ("[WARN] no kernel" in output, "cannot stat" in output, "4999" in output) == (True, True, False)
+    log = max(machine.top.glob("state/logs/*"))
+    assert (str(log) in output, log.read_text().startswith("first\n1\n"), log.stat().st_mode & 0o77) == (True, True, 0)
+
+
+def test_a_failed_scripts_whole_output_is_kept(machine):
+    output = machine.refuses(machine.bundle({"script": "s.sh"}, files={"s.sh": "echo first; seq 5000; exit 1"}))
+    (log,) = machine.top.glob("state/logs/*")
+    assert (str(log) in output, log.read_text().startswith("first\n")) == (True, True)
+
+
+def test_a_script_that_installs_a_package_is_sent_to_engine_packages(machine):
+    script = f"cd '{machine.site}'; mkdir other-1.0.dist-info; touch other-1.0.dist-info/RECORD"
+    assert "engine_packages" in machine.refuses(machine.bundle({"script": "s.sh"}, files={"s.sh": script}))

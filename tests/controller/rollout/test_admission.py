@@ -6,6 +6,8 @@ import pytest
 
 from inferfleet.controller.base.project import ROOT
 from inferfleet.controller.rollout.admission import refusals
+from inferfleet.controller.rollout.member import Member
+from inferfleet.controller.rollout.planning import event_of
 from inferfleet.controller.rollout.progress import needs_nothing
 
 CURRENT = {"converged": True, "code_changed": False, "current": {"id": "a"}}
@@ -49,3 +51,15 @@ def test_what_staging_finds_can_refuse_a_host(survey, patches_only, known, cause
     survey, desired = {**SURVEY, **survey}, {"rollout": {"patches_only": patches_only}}
     assert [cause in text for text in refusals(survey, desired, **known)] == [True]
     assert refusals(survey, desired, staged={"changes_units": False}) == []
+
+
+def test_a_removal_is_refused_before_it_stops_a_server_whose_originals_are_lost():
+    survey = {**SURVEY, "findings": [{"kind": "original", "text": "its copy is missing"}]}
+    assert refusals(survey, {"rollout": {"patches_only": False}}) == ["its copy is missing"]
+
+
+@pytest.mark.parametrize(("stops", "cause"), [([], "is in doubt"), (["chat"], None)])
+def test_a_server_that_is_left_alone_fails_the_run_unless_the_release_restarts_it(stops, cause):
+    survey = {**SURVEY, "servers": {"chat": {"left_alone": ["is in doubt"]}}}
+    member = Member({}, survey, {"stops": stops, "goal": "release", "driver": False, "takes_over": False})
+    assert event_of("node", member, {"groups": {}, "refusal": ""}, dry=False).get("cause") == cause

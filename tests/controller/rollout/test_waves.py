@@ -160,3 +160,18 @@ def test_only_a_dead_run_of_this_controller_has_ended():
     assert owner.has_ended(owner.name_run(child.pid))
     assert not owner.has_ended(owner.name_run(os.getpid()))
     assert not owner.has_ended(f"ops@elsewhere/0123456789ab/{child.pid}")
+
+
+def test_a_host_that_was_held_back_is_not_blamed():
+    outcomes = {"a": {"state": "staged"}, "b": {"state": "staged"}, "c": {"state": "refused"}}
+    waves = [{"kind": "canary", "hosts": ["a"]}, {"kind": "wave", "hosts": ["b"]}]
+    assert progress.halt_reason(outcomes, waves, 1, False)["note"] == "the rollout halted because of c"
+
+
+def test_a_replica_in_doubt_keeps_its_minimum_and_upholds_no_other():
+    doubtful = replica("a", ready=False, in_doubt=True)
+    with pytest.raises(FleetError, match="a cannot be taken out of service"):
+        order([move("a")], [doubtful])
+    with pytest.raises(FleetError, match=r"b cannot be taken out of service.*not ready: a"):
+        order([move("b")], [doubtful, replica("b")])
+    assert order([move("b"), move("a")], [doubtful, replica("b")]) == [("canary", "a"), ("wave", "b")]

@@ -15,11 +15,13 @@ def host(tmp_path, monkeypatch):
         monkeypatch.setattr(module, "PATH", tmp_path / "host.json")
     monkeypatch.setattr(release, "FOLDER", tmp_path / "releases")
     for name in ("old", "new"):
-        Release(name, {"inputs": name}, "cpu", {}, {}, {}, {}, {}, {}, {}, 0).save()
+        Release(
+            name, {"inputs": name}, "cpu", {}, {}, {}, {"bundles": []}, {}, {}, {"chat": {"VLLM_API_KEY": name}}, 0
+        ).save()
 
-    def prepare(**fields):
+    def prepare(keep_keys=False, **fields):
         HostState(**{"current": "new", "revision": 2, **fields}).save()
-        return undo.prepare("2026", ["new"], check=False)
+        return undo.prepare("2026", ["new"], check=False, keep_keys=keep_keys)
 
     return prepare
 
@@ -54,3 +56,13 @@ def test_the_same_release_from_another_rollout_stays_and_is_named(host):
     result = host(previous="old", landing={**LANDED, "rollout": "2025"})
     assert result["release"] == {}
     assert "-e rollout_undo=2025" in result["warnings"][0]
+
+
+def test_going_back_to_another_key_is_refused_and_leaves_the_present_release_allowed(host):
+    result = host(previous="old", landing=LANDED, keep_keys=True)
+    assert (result["release"], "change a key" in result["obstacle"], HostState.load().undone) == ({}, True, {})
+
+
+def test_a_previous_release_whose_record_is_lost_is_named(host):
+    (release.FOLDER / "old.json").write_text("")
+    assert "the release old cannot come back" in host(previous="old", landing=LANDED)["obstacle"]

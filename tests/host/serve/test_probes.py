@@ -1,4 +1,5 @@
 import json
+import socket
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -14,7 +15,7 @@ REPLY = {"choices": [{"message": {"content": "巴黎 is Paris.", "tool_calls": [
 class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         self.server.tokens += self.server.tokens_each_look
-        self.reply(200, f'vllm:generation_tokens_total{{model_name="a b"}} {self.server.tokens}.0\n')
+        self.reply(self.server.status, f'vllm:{self.server.metric}{{model_name="a b"}} {self.server.tokens}.0\n')
 
     def do_POST(self):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
@@ -33,6 +34,7 @@ class Handler(BaseHTTPRequestHandler):
 def server():
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as running:
         running.tokens, running.tokens_each_look, running.ended = 0, 0, threading.Event()
+        running.metric, running.status = "generation_tokens_total", 200
         running.client = Client("0.0.0.0", running.server_port)
         threading.Thread(target=running.serve_forever, args=(0.01,)).start()
         yield running
@@ -43,6 +45,10 @@ def server():
 def probe(**keys):
     checks = {"expect": [], "reject": [], "matches": None, "fields": {}, "max_seconds": 30}
     return {"path": "/v1/chat/completions", "request": {"model": "m"}, **checks, **keys}
+
+
+def thinking(field):
+    return {"body": json.dumps({"choices": [{"message": {"content": None, field: "!!!!"}, "finish_reason": "length"}]})}
 
 
 def test_a_right_reply_passes_every_kind_of_assertion(server):
@@ -61,6 +67,9 @@ def test_a_right_reply_passes_every_kind_of_assertion(server):
         ({"request": {"status": 500, "body": "bad op"}}, "gave status 500: bad op"),
         ({"request": {"body": "<html>"}}, "did not answer in JSON"),
         ({"request": {"body": "{}"}}, "holds no completion"),
+        ({"request": thinking("reasoning"), "reject": ["!!!"]}, "holds '!!!'"),
+        ({"request": thinking("reasoning_content"), "reject": ["!!!"]}, "holds '!!!'"),
+        ({"request": thinking("reasoning"), "expect": ["Paris"]}, "lacks 'Paris', and was cut off at max_tokens"),
     ],
 )
 def test_a_wrong_reply_is_named(server, keys, message):
@@ -68,10 +77,26 @@ def test_a_wrong_reply_is_named(server, keys, message):
         probes.run_probe(server.client, probe(**keys))
 
 
-@pytest.mark.parametrize(("progress", "verdict"), [(0, TimedOut), (5, probes.Busy)])
-def test_a_silent_server_is_busy_only_if_it_makes_progress(server, progress, verdict):
-    server.tokens_each_look = progress
+@pytest.mark.parametrize("request_", [{"hang": True}, {"status": 503}, {"status": 429}])
+@pytest.mark.parametrize(
+    ("metric", "progress", "verdict"),
+    [
+        ("generation_tokens_total", 5, probes.Busy),
+        ("kv_cache_usage_perc", 1, probes.Busy),
+        ("kv_cache_usage_perc", -1, probes.Busy),
+        ("generation_tokens_total", 0, probes.Undecided),
+        ("no_counter", 5, probes.Undecided),
+    ],
+)
+def test_a_healthy_server_without_time_for_us_is_never_called_dead(server, request_, metric, progress, verdict):
+    server.metric, server.tokens_each_look = metric, progress
     with pytest.raises(verdict):
+        probes.check_liveness(server.client, probe(request=request_, max_seconds=0.1))
+
+
+def test_a_silent_server_that_fails_its_health_check_is_dead(server):
+    server.status = 503
+    with pytest.raises(TimedOut):
         probes.check_liveness(server.client, probe(request={"hang": True}, max_seconds=0.1))
 
 
@@ -90,3 +115,9 @@ def test_the_watchdog_knows_when_a_server_last_showed_life(looks, alive_at, load
     for now, (invocation, answers, tokens) in enumerate(looks):
         seen = watchdog.observe(seen, invocation, now, answers=answers, tokens=tokens)
     assert (seen["alive_at"], seen["loaded"]) == (alive_at, loaded)
+
+
+def test_a_server_that_is_slow_even_to_say_that_it_is_healthy_is_in_doubt(monkeypatch):
+    monkeypatch.setattr(Client.send, "__defaults__", (None, 0.05))
+    with socket.create_server(("127.0.0.1", 0)) as silent, pytest.raises(probes.Undecided):
+        probes.check_liveness(Client("127.0.0.1", silent.getsockname()[1]), probe(max_seconds=0.05))

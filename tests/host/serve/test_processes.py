@@ -61,3 +61,10 @@ def test_an_old_launch_command_is_drafted_without_its_secrets(tmp_path):
             }
         },
     }
+
+
+def test_a_server_on_a_low_port_is_drafted_with_the_right_to_take_it(tmp_path):
+    argv = ["/usr/bin/python3", "-m", "vllm.entrypoints.openai.api_server", "--model", str(tmp_path), "--port", "80"]
+    found = drafts.draft([hand_started.Process(1, argv, {}, "/", 0, False, None)])
+    (deployment,) = found["variables"]["serve_deployments"].values()
+    assert (deployment["port"], deployment["systemd"]["AmbientCapabilities"]) == (80, "CAP_NET_BIND_SERVICE")

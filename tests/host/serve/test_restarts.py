@@ -2,12 +2,18 @@
 
 import dataclasses
 import json
+import sys
 
 import pytest
+from host.damage import DAMAGES
+from host.patching.kit import SOURCES
+from host.patching.kit import Host as Installs
 
 from inferfleet.host.base import layout, systemd
 from inferfleet.host.base.errors import InputError
 from inferfleet.host.engine import api as engine
+from inferfleet.host.patch import api as patch
+from inferfleet.host.patch.request import Request
 from inferfleet.host.serve import paths, release, staging, stamps, state, takeover, unit_files
 from inferfleet.host.serve.release import Release
 from inferfleet.host.serve.state import HostState
@@ -25,11 +31,19 @@ class Host:
         properties = {"ActiveState": "active", "UnitFileState": "enabled", "InvocationID": str(self.invocation)}
         return systemd.Unit(name, properties)
 
-    def release(self, template="", helper="", flag="", user="inferfleet", key="key", name="chat", **settings):
+    def release(
+        self, template="", helper="", flag="", user="inferfleet", key="key", name="chat", built="e", **settings
+    ):
         texts = {paths.unit_file(name): f"{template}\nUser={user}\nExecStart=vllm {flag}", paths.KEY_CHECK: helper}
         texts[paths.UNITS / "secrets"] = key
         deployment = {"command": ["vllm", flag], "port": 8000, "models": [name], "cards": [], **settings}
-        fields = {"identity": IDENTITY, "vendor": "cpu", "driver": {}, "engine": {"stamp": "e"}, "patch_request": {}}
+        fields = {
+            "identity": IDENTITY,
+            "vendor": "cpu",
+            "driver": {},
+            "engine": {"stamp": built},
+        }
+        fields["patch_request"] = {"bundles": []}
         fields.update(model={"deployments": {name: {"stamp": "m"}}}, deployments={name: deployment})
         fields["files"] = {str(path): {"text": text, "mode": 0o644, "used_by": [name]} for path, text in texts.items()}
         made = Release.new({**fields, "secrets": {name: {"VLLM_API_KEY": key}}})
@@ -146,3 +160,63 @@ def test_an_engine_of_a_later_kind_is_refused_by_name(host):
     later = dataclasses.replace(host.release(), engine={"kind": "later"})
     with pytest.raises(engine.FleetError, match="of the kind later"):
         later.processes("chat")
+
+
+@pytest.fixture
+def guarded(host, monkeypatch):
+    """Its unit names the guard, by which inferfleet knows its own."""
+    made = host.release(template="ExecStartPre=tool guard chat 1")
+    host.install(made)
+    host.start()
+    monkeypatch.setattr(patch, "applied_request", lambda _: Request([]).digest)
+    return made
+
+
+@pytest.mark.parametrize("damage", DAMAGES)
+def test_a_lost_host_record_is_read_from_the_disk(host, guarded, damage):
+    for only_staged in ({"flag": "--seed"}, {"built": "anew"}):
+        host.release(template="ExecStartPre=tool guard chat 1", **only_staged)
+    DAMAGES[damage](state.PATH)
+    assert (HostState.load().installed, HostState.load().current) == (guarded.id, guarded.id)
+    assert host.stage(guarded)["stops"] == []
+    HostState.load().save()
+    assert json.loads(state.PATH.read_text())["installed"] == guarded.id
+
+
+@pytest.mark.parametrize("damage", DAMAGES)
+def test_a_server_without_its_release_record_is_not_taken_for_a_new_host(host, guarded, damage):
+    DAMAGES[damage](release.FOLDER / f"{guarded.id}.json")
+    found = survey.survey(IDENTITY)
+    assert (found["converged"], found["unrecorded"]) == (False, {"chat": True})
+    assert host.stage(guarded)["stops"] == []
+    assert host.stage(host.release(name="other"))["stops"] == ["chat", "other"]
+
+
+@pytest.mark.parametrize("first_guard", [False, True])
+def test_a_bundle_that_changes_no_file_comes_and_goes_without_a_restart(host, tmp_path, monkeypatch, first_guard):
+    engine_files = Installs(tmp_path.resolve(), layout.PATCH_STATE)
+    site = str(engine_files.first.parent)
+    engine_files.services = [{"python": sys.executable, "env": {"PYTHONPATH": site}, "cwd": "/", "user": None}]
+    real = engine_files.copy("vllm/config.py", "LIMIT = 2\n")
+    idle = engine_files.copy("vllm/ops/attention.py", SOURCES["ops/attention.py"])
+    engine_files.apply(real, idle)
+    with monkeypatch.context() as older:
+        if first_guard:
+            older.setattr(stamps, "_stamp_of_patches", stamps._first_stamp_of_patches)
+        host.start()
+    for steps in ([real], [real, idle]):
+        assert host.stage(host.release())["stops"] == []
+        stamps.renew(HostState.load().installed_release())
+        engine_files.apply(*steps)
+    assert host.stage(host.release())["stops"] == []
+    engine_files.apply(idle)
+    assert host.stage(host.release())["stops"] == ["chat"]
+
+
+def test_a_server_that_started_on_an_edited_engine_restarts_once_the_edit_is_taken_back(host, monkeypatch):
+    current, drift = host.release(), ["hook.pth: was added"]
+    monkeypatch.setattr(engine, "findings", lambda _: drift)
+    stamps.record_start(current, "chat", str(host.invocation), stamps.engine_drift(current))
+    assert host.stage(current)["stops"] == []
+    drift.clear()
+    assert host.stage(current)["stops"] == ["chat"]

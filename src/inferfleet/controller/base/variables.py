@@ -12,6 +12,7 @@ from pydantic_core import ErrorDetails
 
 from ...host.base.errors import InputError
 from ...host.base.records import Json
+from .numbers import plain_number
 from .schema import RoleSettings
 
 SomeSettings = TypeVar("SomeSettings", bound=RoleSettings)
@@ -43,7 +44,7 @@ def plain(value: object) -> object:
     if isinstance(value, list | tuple):
         return [plain(item) for item in value]
     if isinstance(value, int | float):
-        return int(value) if isinstance(value, int) else float(value)
+        return plain_number(value)
     return str(value)
 
 

@@ -33,7 +33,9 @@ def environment_file(env: Mapping[str, str]) -> str:
     return "".join(f'{name}="{value}"\n' for name, value in sorted(escaped.items()))
 
 
-def release_files(plan: ServePlan, secrets: Mapping[str, Mapping[str, str]], templates: Path) -> dict[str, ReleaseFile]:
+def release_files(
+    plan: ServePlan, secrets: Mapping[str, Mapping[str, str]], templates: Path, *, limits_steps: bool = False
+) -> dict[str, ReleaseFile]:
     jinja = jinja2.Environment(
         loader=jinja2.FileSystemLoader(templates),
         undefined=jinja2.StrictUndefined,
@@ -41,7 +43,7 @@ def release_files(plan: ServePlan, secrets: Mapping[str, Mapping[str, str]], tem
         keep_trailing_newline=True,
     )
     jinja.filters.update(setting=quote_setting, argument=quote_argument)
-    common = {"plan": plan, "paths": paths}
+    common = {"plan": plan, "paths": paths, "limits_steps": limits_steps}
     files: dict[str, ReleaseFile] = {}
 
     def add(path: Path, text: str, users: list[str], mode: int = 0o644) -> None:

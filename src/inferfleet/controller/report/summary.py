@@ -43,6 +43,8 @@ class Events:
     failure: str = ""
     """The message of the failure that took the host out of the run."""
     unreachable: bool = False
+    blames_gateways: bool = False
+    """The failure was a gateway's."""
 
 
 @dataclass(frozen=True)
@@ -68,6 +70,11 @@ def row(host: str, variables: Json, events: Events, *, dry: bool) -> Row:
     )
     blank = "-" if survey else "?"
     return Row((host, *(_clipped(cell or blank, LONGEST_CELL) for cell in cells), state), _brief(remark), weight)
+
+
+def gateway_row(name: str, events: Events) -> Row:
+    state = "unreachable" if events.unreachable else "failed"
+    return Row((name, *"-----", state), _brief(events.failure.removeprefix("Task failed: ")), Weight.FAILED)
 
 
 def table(rows: Sequence[Row], columns: int) -> Iterator[tuple[str, Weight | None]]:
@@ -103,8 +110,9 @@ def _contents(variables: Json, survey: Survey | None, events: Events) -> Content
 
 
 def _verdict(variables: Json, survey: Survey | None, events: Events, dry: bool) -> tuple[str, str, Weight]:
+    failure = "" if events.blames_gateways else events.failure
     # A sound host may yet fail as a gateway.
-    if survey and "verify_survey" in variables and (survey["findings"] or not events.failure):
+    if survey and "verify_survey" in variables and (survey["findings"] or not failure):
         texts = [f"{finding['subject']}: {finding['cause']}" for finding in findings_of(survey)]
         more = f" (and {len(texts) - 1} more)" if len(texts) > 1 else ""
         return condition(survey), _brief(texts[0]) + more if texts else "", Weight.FAILED if texts else Weight.FINE
@@ -116,8 +124,10 @@ def _verdict(variables: Json, survey: Survey | None, events: Events, dry: bool) 
     if events.unreachable:
         stage = STAGES.get(state, "") if "inference" in variables["group_names"] else ""
         return "unreachable", f"{stage} {events.failure.removeprefix('Task failed: ')}".lstrip(), Weight.FAILED
-    if events.failure or state in ("staging", "switching"):
-        return "failed", events.failure or f"The run stopped while this host was {state}.", Weight.FAILED
+    if failure or state in ("staging", "switching"):
+        return "failed", failure or f"The run stopped while this host was {state}.", Weight.FAILED
+    if survey and survey.get("findings") and "rollout_outcome" not in variables:
+        return "skipped", "The run stopped before this host's change.", Weight.CHANGED
     if not state:
         return "skipped", "The run did not get to this host.", Weight.CHANGED
     if dry and state == "staged":

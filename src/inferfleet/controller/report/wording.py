@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from ...host.base.errors import FindingFields
+from ...host.serve.live import LEFT_ALONE
 from ...host.status.survey import Survey
 from .shapes import HostCondition
 
@@ -15,7 +16,7 @@ def condition(survey: Survey) -> HostCondition:
     kinds = {finding["kind"] for finding in survey["findings"]}
     if survey["switch"]:
         return "switching" if survey["switch"]["held"] else "drained"
-    if not survey["installed"]:
+    if not survey["installed"] and "record" not in kinds:
         return "no release"
     if not all(server["answering"] for server in survey["servers"].values()):
         return "down"
@@ -26,7 +27,8 @@ def condition(survey: Survey) -> HostCondition:
 
 def findings_of(survey: Survey) -> list[FindingFields]:
     """Those that explain its `condition` come first."""
-    urgency = {"switch": 0, "server": 1 if condition(survey) == "down" else 3, "release": 4}
+    urgency = {"switch": 0, "patch_state": 0, "release": 4}
+    urgency |= dict.fromkeys(["server", LEFT_ALONE], 1 if condition(survey) == "down" else 3)
     return sorted(survey["findings"], key=lambda finding: urgency.get(finding["kind"], 2))
 
 

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterator
 
+from ...host.engine import baseline
+from ...host.serve.paths import unit_name
 from ...host.serve.shapes import Identity, Target
 from ...host.status.survey import Survey
 from ..release.desired import Desired
@@ -20,12 +22,18 @@ def refusals(
     upgrade_only: bool = False,
     driver_pending: bool = False,
     staged: Target | None = None,
+    accepts_changes: bool = False,
 ) -> list[str]:
-    """`absent` names the inventory's hosts that are not in this run. Staging supplies the last two arguments."""
+    """`absent` names the inventory's hosts that are not in this run. Staging gives `driver_pending`, `staged`."""
     found = [*_held(survey), *groups.left_out(survey, desired, absent)]
     if "identity" in desired:
         found += _unwanted(survey, desired["identity"], desired["rollout"])
-    if upgrade_only and not survey["current"]:
+    else:
+        found += _without_a_release(survey)
+    found += _lost_records(survey, staged, driver_pending)
+    if "identity" in desired and not accepts_changes:
+        found += [one["text"] for one in survey.get("findings", ()) if one["kind"] == baseline.LOST]
+    if upgrade_only and not (survey["current"] or survey.get("unrecorded")):
         found.append("This host has no release to upgrade. Run site.yml on it.")
     if driver_pending and survey["hand_started"]:
         found.append(
@@ -36,6 +44,24 @@ def refusals(
         part = "driver" if driver_pending else "units"
         found.append(f"rollout_patches_only is set, but this host's {part} would change too.")
     return found
+
+
+def _without_a_release(survey: Survey) -> Iterator[str]:
+    """A removal or a rollback stages nothing, so it would meet these only after it had stopped the servers."""
+    yield from (found["text"] for found in survey.get("findings", ()) if found["kind"] == "original")
+    if any(survey.get("unrecorded", {}).values()):
+        yield "the record of this host's release is lost. Run site.yml first, which stages it again."
+
+
+def _lost_records(survey: Survey, staged: Target | None, driver_pending: bool) -> Iterator[str]:
+    yield from (found["text"] for found in survey.get("findings", ()) if found["kind"] == "patch_state")
+    running = [name for name, runs in survey.get("unrecorded", {}).items() if runs]
+    if stopped := [name for name in running if driver_pending or (staged and name in staged["stops"])]:
+        yield (
+            f"the record of this host's release is lost, so {', '.join(stopped)} cannot be restarted safely. "
+            "Run site.yml with the inventory that this host last got, and then make the change. "
+            f"Or accept the downtime: `systemctl stop {' '.join(map(unit_name, stopped))}`, and run again."
+        )
 
 
 def _held(survey: Survey) -> Iterator[str]:

@@ -31,7 +31,11 @@ class Member:
     def answering(self) -> list[str]:
         return [name for name, server in self.survey["servers"].items() if server["answering"]]
 
+    @property
+    def in_doubt(self) -> list[str]:
+        return [name for name, one in self.survey["servers"].items() if one.get("may_serve") and not one["answering"]]
+
     def may_serve(self, deployments: Sequence[str], gateway_counts: bool) -> list[str]:
         """Those that need a lease. A server that was down may be back by its wave, which only a gateway would know."""
         down = [name for name, server in self.survey["servers"].items() if gateway_counts and not server["running"]]
-        return sorted(set(deployments) & {*self.answering, *down} & self.endpoints.keys())
+        return sorted(set(deployments) & {*self.answering, *self.in_doubt, *down} & self.endpoints.keys())

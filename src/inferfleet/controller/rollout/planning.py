@@ -70,6 +70,10 @@ def event_of(host: str, member: Member, plan: Plan, *, dry: bool) -> Event:
     change = settled["change"] if settled else member.change
     if change is None:
         return {"kind": "ok"}
+    # Unless the change restarts such a server anyway, the run would end with its fault still there.
+    spared = [server for name, server in member.survey["servers"].items() if name not in change["stops"]]
+    if causes := [cause for server in spared for cause in server.get("left_alone", ())]:
+        return {"kind": "failed", "cause": "\n".join(causes)}
     if plan["refusal"] and not dry:
         return {"kind": "failed", "cause": plan["refusal"]}
     switch = Switch(
@@ -119,7 +123,8 @@ def _as_surveyed(replica: Replica, members: Mapping[str, Member]) -> Replica:
     """A frozen engine passes a health check. Replicas that nobody has asked count as ready until a claim does."""
     member = members.get(replica["host"])
     answers = member is None or replica["deployment"] in member.answering
-    return {**replica, "ready": answers and replica.get("ready", True)}
+    in_doubt = member is not None and replica["deployment"] in member.in_doubt and replica.get("ready", True)
+    return {**replica, "ready": answers and replica.get("ready", True), "in_doubt": in_doubt}
 
 
 def _wanted_models(members: Mapping[str, Member], replicas: Sequence[Replica]) -> set[str]:

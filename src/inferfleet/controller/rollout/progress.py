@@ -44,7 +44,8 @@ def halt_reason(
     if stop_after_canary and any(wave["kind"] == "wave" for wave in waves[: index + 1]):
         return {"state": "staged", "note": "rollout_stop_after_canary is set"}
     earlier = {host for wave in waves[:index] for host in wave["hosts"]}
-    for host, outcome in outcomes.items():
+    # A host that is still staged was itself held back, unless nobody else is at fault.
+    for host, outcome in sorted(outcomes.items(), key=lambda item: item[1].get("state") == "staged"):
         state = outcome.get("state")
         if state not in DONE and (host in earlier or state != "staged"):
             return {"state": "staged", "note": f"the rollout halted because of {host}"}

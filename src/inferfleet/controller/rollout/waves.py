@@ -132,8 +132,11 @@ def _after(moves: Sequence[Move], replicas: Sequence[Replica]) -> list[Replica]:
 
 def _impasse(step: Step, replicas: Sequence[Replica]) -> str:
     move = max(step, key=lambda move: len(_short(move, replicas, [])))
-    short = "; ".join(map(str, _short(move, replicas, [])))
+    short = _short(move, replicas, [])
+    fix = (
+        "Repair those hosts, as by a run that includes them" if any(one.not_ready for one in short) else "Add a replica"
+    )
     return (
-        f"{move.host} cannot be taken out of service: {short}. Add a replica, or agree to the downtime "
-        "with `-e rollout_allow_downtime=true` (or that variable in the inventory)."
+        f"{move.host} cannot be taken out of service: {'; '.join(map(str, short))}. {fix}, "
+        "or agree to the downtime with `-e rollout_allow_downtime=true` (or that variable in the inventory)."
     )

@@ -46,6 +46,8 @@ class Settings(RoleSettings):
     packages: list[Entry] = Field(default=[])
     system_packages: list[str] = Field(default=[])
     platform: Platform | None = None
+    accept_changes: bool = False
+    """Read when it is needed. It is in no section, since consent makes no new release."""
 
     def compile(self, context: Context) -> EngineSection:
         variable, python = ("engine_python", self.python) if self.python else ("engine_base_python", self.base_python)

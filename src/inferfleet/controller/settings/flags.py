@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Mapping
 from math import prod
 
 from ...host.base.vllm_flags import SHORT_NAMES
+from ..base.numbers import require_spelling
 
 PARALLEL_SIZES = ("tensor-parallel-size", "pipeline-parallel-size", "data-parallel-size")
 # argparse's `append`: one value for each time the flag is given.
@@ -18,6 +20,15 @@ SET_ELSEWHERE = {
     "api-key": "the deployment's `api_key`, which stays out of process lists",
     "hf-token": "HF_TOKEN in the deployment's `env`, which stays out of process lists",
 }
+
+
+def spelt(args: object) -> object:
+    """Refuse a number in place of a name, if reading it has changed it."""
+    for given, value in args.items() if isinstance(args, dict) else ():
+        if re.search(r"(name|revision|version)$", given):
+            for item in value if isinstance(value, list) else [value]:
+                require_spelling(item)
+    return args
 
 
 def normalise(args: Mapping[str, object]) -> dict[str, object]:

@@ -8,6 +8,7 @@ from typing import Annotated, Self, cast
 from pydantic import AfterValidator, BeforeValidator, Field, JsonValue, model_validator
 
 from ...host.serve import shapes
+from ..base.numbers import require_spelling
 from ..base.schema import Strict
 
 
@@ -21,6 +22,8 @@ def _compiles(pattern: str) -> str:
 
 def _as_texts(value: object) -> object:
     items = value if isinstance(value, list) else [value]
+    for item in items:
+        require_spelling(item)
     return [str(item) if type(item) is int else item for item in items]
 
 

@@ -8,9 +8,11 @@ from typing import Annotated, Literal, Self, cast
 
 from pydantic import AfterValidator, BeforeValidator, Field, JsonValue, StringConstraints, model_validator
 
+from ...host.serve.ports import FIRST_UNPRIVILEGED_PORT, LOW_PORT_DIRECTIVES
 from ...host.serve.release import KEY_VARIABLE
 from ...host.serve.secrets import is_secret
 from ...host.serve.shapes import DeploymentSection, ServeSection
+from ..base.numbers import require_spelling
 from ..base.schema import Context, RoleSettings, Strict
 from . import flags
 from .model import ModelSource, compile_source
@@ -25,6 +27,7 @@ def _one_line(value: object) -> object:
     if isinstance(value, bool):
         raise ValueError('YAML read this as a boolean. Put it in quotes, as the program spells it ("1", "true").')
     if isinstance(value, int | float):
+        require_spelling(value)
         return str(value)
     if isinstance(value, str) and re.search(r"[\0\r\n]", value):
         raise ValueError("the value must be one line.")
@@ -79,11 +82,11 @@ class Deployment(Strict):
     """
 
     model: ModelSource
-    port: int = Field(default=8000, ge=1024, le=65535)
+    port: int = Field(default=8000, ge=1, le=65535)
     host: str = Field(default="0.0.0.0", pattern=r"^[\w.:-]+$")
     devices: Annotated[int | list[int], BeforeValidator(_devices)] | None = None
     span: Span | None = None
-    args: Annotated[dict[str, JsonValue], AfterValidator(flags.normalise)] = {}
+    args: Annotated[dict[str, JsonValue], BeforeValidator(flags.spelt), AfterValidator(flags.normalise)] = {}
     env: Environment = {}
     api_key: ApiKey | None = None
     entrypoint: Literal["auto", "serve", "api_server"] = "auto"
@@ -108,6 +111,14 @@ class Deployment(Strict):
     @property
     def hosts(self) -> list[str]:
         return self.span.hosts if self.span else []
+
+    @model_validator(mode="after")
+    def _may_take_its_port(self) -> Self:
+        granted = all(right in self.systemd.get(name, "").split() for name, right in LOW_PORT_DIRECTIVES.items())
+        if self.port < FIRST_UNPRIVILEGED_PORT and not granted:
+            directives = ", ".join(f"{name}: {right}" for name, right in LOW_PORT_DIRECTIVES.items())
+            raise ValueError(f"a `port` below {FIRST_UNPRIVILEGED_PORT} needs `systemd: {{{directives}}}`.")
+        return self
 
     @model_validator(mode="after")
     def _cards_suit_the_flags(self) -> Self:

@@ -55,7 +55,7 @@ class Seal(TypedDict):
 
 
 # No file has an empty signature, so its file is hashed again.
-SEAL = RecordKind("artifact seal", Seal, defaults={"signature": []})
+SEAL = RecordKind("artifact seal", Seal, defaults={"signature": []}, disposable=True)
 
 
 def signature(path: Path) -> list[int]:

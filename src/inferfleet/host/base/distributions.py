@@ -66,9 +66,13 @@ def observe(sites: Sequence[str], names: Collection[str]) -> dict[str, list[int]
     observed = {}
     for name, metadata in metadata_in(sites):
         if name in names or name.startswith(CORE):
-            status = (_main_file(metadata, "RECORD") or metadata).lstat()
-            observed[str(metadata.resolve())] = [status.st_size, status.st_mtime_ns]
+            observed[str(metadata.resolve())] = signature(metadata)
     return observed
+
+
+def signature(metadata: Path) -> list[int]:
+    status = (_main_file(metadata, "RECORD") or metadata).lstat()
+    return [status.st_size, status.st_mtime_ns]
 
 
 def _main_file(metadata: Path, *preferred: str) -> Path | None:

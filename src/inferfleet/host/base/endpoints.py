@@ -29,3 +29,10 @@ class Replica(_Replica, total=False):
     ready: bool
     """Absent until a gateway or a health check has said."""
     drained_by: str | None
+    in_doubt: bool
+    """It is not ready, but may be serving, so taking it away costs a replica."""
+
+
+def minimum_of(wanted: str, replicas: int) -> int:
+    """`wanted` is a count, or a share such as "50%"."""
+    return max(1, replicas * int(wanted[:-1]) // 100) if wanted.endswith("%") else int(wanted)

@@ -14,6 +14,10 @@ class InputError(FleetError):
     """The user's own input (a variable, a bundle, an argument) is malformed."""
 
 
+class DamagedRecord(FleetError):
+    """A file of ours is not as any inferfleet writes it."""
+
+
 class FindingFields(TypedDict):
     """A `Finding`, in a result."""
 

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import contextlib
+import ipaddress
 import os
 import re
+import struct
 from pathlib import Path
 from typing import Iterable, Iterator, NamedTuple
 
@@ -23,6 +25,8 @@ class Socket(NamedTuple):
     state: str
     port: int
     peer_port: int
+    address: str = ""
+    """Of its own end, in the kernel's hexadecimal form."""
 
 
 def all_pids() -> list[int]:
@@ -62,6 +66,18 @@ def listening_ports(pids: Iterable[int]) -> set[int]:
     return {one.port for one in _sockets_of(pids) if one.state == LISTENING}
 
 
+def listening_addresses(port: int, pids: Iterable[int]) -> set[str]:
+    found = (one.address for one in _sockets_of(pids) if one.state == LISTENING and one.port == port)
+    # The kernel prints each 32-bit word in the machine's byte order.
+    words = ([int(text[at : at + 8], 16) for at in range(0, len(text), 8)] for text in found)
+    return {str(ipaddress.ip_address(struct.pack(f"={len(parts)}I", *parts))) for parts in words}
+
+
+def is_stopped(pid: int) -> bool:
+    """As by SIGSTOP."""
+    return "\nState:\tT" in read(pid, "status")
+
+
 def was_hung_up_on(pids: Iterable[int], peer_port: int) -> bool:
     """Whether these processes still hold connections to `peer_port`, and the peer has closed them all."""
     return {one.state for one in _sockets_of(pids) if one.peer_port == peer_port} == {CLOSED_BY_PEER}
@@ -76,7 +92,7 @@ def _tcp_sockets() -> Iterator[Socket]:
     tables = (path.read_text() for path in (PROC / "net/tcp", PROC / "net/tcp6") if path.exists())
     for row in (line.split() for table in tables for line in table.splitlines()[1:]):
         port, peer_port = (int(end.rpartition(":")[2], 16) for end in row[1:3])
-        yield Socket(f"socket:[{row[9]}]", row[3], port, peer_port)
+        yield Socket(f"socket:[{row[9]}]", row[3], port, peer_port, row[1].partition(":")[0])
 
 
 def open_files(pid: int) -> Iterator[str]:

@@ -12,7 +12,7 @@ from dataclasses import MISSING, dataclass, field
 from pathlib import Path
 from typing import Any, Collection, Dict, Generic, Iterator, Mapping, TypeVar, cast
 
-from .errors import FleetError
+from .errors import DamagedRecord, FleetError
 from .files import make_directory, write_atomic
 
 Json = Dict[str, Any]
@@ -34,21 +34,33 @@ class RecordKind(Generic[Shape]):
     """For the keys that a stored TypedDict lacks. A dataclass has its own."""
     tables: Mapping[str, type] = field(default_factory=dict)
     """The keys that map names to entries, each with the shape of those."""
+    disposable: bool = False
+    """A damaged one counts as missing, since its reader can do without it or work it out again."""
 
     def load(self, path: Path) -> Shape | None:
+        return self.load_if_whole(path) if self.disposable else self._load(path)
+
+    def load_if_whole(self, path: Path) -> Shape | None:
+        try:
+            return self._load(path)
+        except DamagedRecord:
+            return None
+
+    def _load(self, path: Path) -> Shape | None:
         stored = load_record(path, self.version, self.name)
         if stored is None:
             return None
         stored = {**copy.deepcopy(dict(self.defaults)), **stored}
         if missing := [key for key in _required(self.shape) if key not in stored]:
-            raise FleetError(
+            raise DamagedRecord(
                 f"{path} is damaged: the {self.name} lacks {', '.join(missing)}. Restore it from a backup."
             )
         return from_stored(self.shape, stored) if dataclasses.is_dataclass(self.shape) else cast(Shape, stored)
 
     def save(self, path: Path, record: Shape) -> None:
         """Update the record, and keep the keys that a later inferfleet has added to it."""
-        stored, new = load_record(path, self.version, self.name) or {}, _as_json(record)
+        is_new = self.disposable and self.load(path) is None
+        stored, new = (None if is_new else load_record(path, self.version, self.name)) or {}, _as_json(record)
         for key, shape in self.tables.items():
             before = stored.get(key, {})
             new[key] = {name: {**_unknown(shape, before.get(name, {})), **entry} for name, entry in new[key].items()}
@@ -71,10 +83,10 @@ def load_record(path: Path, version: int = FORMAT, name: str = "record") -> Json
     except FileNotFoundError:
         return None
     except ValueError as error:
-        raise FleetError(f"{path} is damaged ({error}). Restore it from a backup.") from error
+        raise DamagedRecord(f"{path} is damaged ({error}). Restore it from a backup.") from error
     found = record.pop("format", None) if isinstance(record, dict) else None
     if type(found) is not int or found < FORMAT:
-        raise FleetError(f"{path} is damaged: the {name} has no format. Restore it from a backup.")
+        raise DamagedRecord(f"{path} is damaged: the {name} has no format. Restore it from a backup.")
     if found > version:
         raise FleetError(
             f"{path} has format {found}, and this inferfleet reads the {name} up to format {version}. "

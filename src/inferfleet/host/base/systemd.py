@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,7 +10,8 @@ from .errors import FleetError
 from .process import output_of
 
 FOLDERS = tuple(map(Path, ("/etc/systemd/system", "/usr/lib/systemd/system", "/lib/systemd/system")))
-PROPERTIES = "ActiveState,SubState,InvocationID,UnitFileState,NeedDaemonReload"
+PROPERTIES = "ActiveState,SubState,InvocationID,UnitFileState,NeedDaemonReload,FragmentPath,NRestarts"
+PROPERTIES += ",ActiveEnterTimestampMonotonic"
 
 
 @dataclass(frozen=True)
@@ -32,7 +34,24 @@ class Unit:
 
     @property
     def needs_reload(self) -> bool:
-        return self.properties.get("NeedDaemonReload") == "yes"
+        """Whether its file has changed since systemd loaded it."""
+        if self.properties.get("NeedDaemonReload") != "yes":
+            return False
+        # From systemd 255, enabling any unit sets the flag on all, even on this one, which has no file.
+        if show("init.scope").properties.get("NeedDaemonReload") != "yes":
+            return True
+        loaded = systemctl("show", "--value", "--timestamp=unix", "--property=UnitsLoadTimestamp").strip("@\n")
+        file = Path(self.properties.get("FragmentPath", ""))
+        return not (loaded.isdigit() and file.is_file() and int(file.stat().st_ctime) <= int(loaded))
+
+    @property
+    def restarts(self) -> int:
+        """How often systemd has brought it back since it was last started on purpose."""
+        return int(self.properties.get("NRestarts") or 0)
+
+    @property
+    def seconds_up(self) -> float:
+        return time.monotonic() - int(self.properties.get("ActiveEnterTimestampMonotonic") or 0) / 1e6
 
     @property
     def invocation(self) -> str:

@@ -27,7 +27,7 @@ class Seal(Facts):
     """Each path's ctime, size and identity."""
 
 
-SEALS = RecordKind("engine's seal", Seal, defaults={"packages": [], "build": ""})
+SEALS = RecordKind("engine's seal", Seal, defaults={"packages": [], "build": ""}, disposable=True)
 
 
 def locked() -> ContextManager[object]:

@@ -22,7 +22,7 @@ from ..patch.session import PatchResult
 from ..sandbox import probing
 from ..sandbox.content import Changes
 from ..sandbox.scope import Service
-from . import folders
+from . import baseline, folders
 from .build import Build, site_of
 from .interpreter import Interpreter, probe
 from .runtime import BuildNeeds, Engine, EngineRecord, EngineResult, Launch, Request
@@ -80,11 +80,11 @@ class HostRuntime(ABC):
         if self.is_awaited(request, base):
             return _planned(request.python, None, f"adopt the vLLM of {request.python}, once it is installed")
         if request.recipe is None:
-            return {"release": self._engine(request, base, None)}
+            return {"release": self._engine(request, base, None, check)}
         key = self.key(request, base)
         root, whole = folders.choose(key)
         if whole:
-            return {"release": self._engine(request, base, root)}
+            return {"release": self._engine(request, base, root, check)}
         if check:
             return _planned(self._layout(request, base, root).python, root, f"build {root}")
         if steps is None:
@@ -93,7 +93,11 @@ class HostRuntime(ABC):
             root, whole = folders.choose(key)
             if not whole:
                 _build(request, base, root, self._layout(request, base, root), steps)
-        return {"changed": True, "release": self._engine(request, base, root), "diff": {"prepared": f"build {root}"}}
+        return {
+            "changed": True,
+            "release": self._engine(request, base, root, check),
+            "diff": {"prepared": f"build {root}"},
+        }
 
     def origins(self, record: EngineRecord, service: Service, packages: Sequence[str]) -> dict[str, Path | None]:
         return resolution.describe(service, packages).origins
@@ -136,10 +140,10 @@ class HostRuntime(ABC):
 
     def findings(self, record: EngineRecord) -> list[Finding]:
         root = record["root"]
-        found = folders.findings(Path(root)) if root else []
+        found = [*(folders.findings(Path(root)) if root else []), *baseline.findings(record)]
         if len(found) > MAX_NAMED_FILES:
             found[MAX_NAMED_FILES:] = [
-                Finding("engine", str(root), f"{len(found) - MAX_NAMED_FILES} more files differ")
+                Finding("engine", root or record["python"], f"{len(found) - MAX_NAMED_FILES} more files differ")
             ]
         if gone := [path for path in (record["python"], record["vllm"]) if not os.path.exists(path)]:
             return list(dict.fromkeys([*found, *(Finding("engine", path, "is missing") for path in gone)]))
@@ -152,6 +156,7 @@ class HostRuntime(ABC):
 
     def prune(self, kept: Sequence[EngineRecord]) -> list[str]:
         removed = []
+        baseline.prune(list(kept))
         if layout.ENGINES.is_dir():
             # An engine_python may itself point into a folder that we once built.
             paths = [path for record in kept for path in (record.get("root"), record.get("python")) if path]
@@ -162,7 +167,7 @@ class HostRuntime(ABC):
     def _layout(self, request: Request, base: Interpreter, root: Path) -> Layout:
         return self.layout(request, base, root, str(site_of(root, base.platform["python"])))
 
-    def _engine(self, request: Request, base: Interpreter, root: Path | None) -> Engine:
+    def _engine(self, request: Request, base: Interpreter, root: Path | None, check: bool) -> Engine:
         python, prefix, path, _ = self._layout(request, base, root) if root else Layout(request.python, base.prefix, [])
         env = _expanded(request, prefix)
         served = probe(python, {**_environment(request, path), **env}, _prober(request)) if root else base
@@ -179,11 +184,13 @@ class HostRuntime(ABC):
         }
         if root and (facts := folders.facts(root)):
             record.update({"packages": facts["packages"], "build": facts["build"]})
-        record["stamp"] = sha256_json([python, record["observed"], record.get("build"), vllm])
+        record["accepted"] = baseline.take(record, accept=request.accept_changes, check=check)
+        accepted = [record["accepted"]] if record["accepted"] else []
+        record["stamp"] = sha256_json([python, record["observed"], record.get("build"), vllm, *accepted])
         return {
             "python": python,
             "root": record["root"],
-            "pythonpath": path,
+            "pythonpath": [*path, *request.own_path],
             "env": env,
             "present": True,
             "record": record,
@@ -213,7 +220,7 @@ def _environment(request: Request, first: Sequence[str]) -> dict[str, str]:
         "LC_ALL": "C.UTF-8",
         **request.env,
         "PATH": _joined(request.env.get("PATH"), SYSTEM_PATH),
-        "PYTHONPATH": _joined(*first, request.env.get("PYTHONPATH"), *request.service_path),
+        "PYTHONPATH": _joined(*first, request.env.get("PYTHONPATH"), *request.service_path, *request.own_path),
     }
 
 
@@ -247,9 +254,11 @@ def _build(request: Request, base: Interpreter, root: Path, built: Layout, steps
 
 
 def _require_vllm(request: Request, python: str, served: Interpreter, fix: str) -> str:
-    if served.unreadable:
+    # The switch gives a patched file its mode back.
+    managed = patch.managed_paths() if served.unreadable else set()
+    if unreadable := [path for path in served.unreadable if os.path.realpath(path) not in managed][:5]:
         raise FleetError(
-            f"The service's user {request.user} cannot read {', '.join(served.unreadable)}. "
+            f"The service's user {request.user} cannot read {', '.join(unreadable)}. "
             "Make the engine readable, as with `chmod -R a+rX`."
         )
     if served.vllm:

@@ -34,6 +34,10 @@ class Request:
     """A dry run in which an earlier step would have installed the interpreter or the vendor's vLLM."""
     kind: str | None = None
     """The runtime. Without it, `adopt` chooses between the first two."""
+    accept_changes: bool = False
+    """Take the engine's files as they now are for its baseline."""
+    own_path: Sequence[str] = ()
+    """The PYTHONPATH of serve_env, on a host that has no deployment to bring it."""
 
     @property
     def variable(self) -> str:
@@ -55,6 +59,8 @@ class EngineRecord(TypedDict, total=False):
     observed: dict[str, list[int]]
     packages: list[str]
     build: str
+    accepted: str
+    """From its baseline. The first version kept none."""
 
 
 class Engine(TypedDict):

@@ -23,7 +23,9 @@ UP_SECONDS = 30
 FIRST_CHECK_SECONDS = 5
 # As long as a client may take to send its headers.
 ROUTING_SECONDS = 60
-NOT_SET_UP = "This gateway was never set up. Run site.yml once with it included (as in `-l gateways`)."
+NOT_SET_UP = (
+    "This gateway was never set up, or lost its setup. Run site.yml once with it included (as in `-l gateways`)."
+)
 
 
 class OperatorDrain(TypedDict):
@@ -40,7 +42,7 @@ class GatewayResult(Result, total=False):
 
 
 def is_set_up(control: Control = HERE) -> bool:
-    return (control.folder / live.SETUP).exists()
+    return bool(live.load_setup(control))
 
 
 def replicas(control: Control = HERE) -> list[Replica]:
@@ -108,8 +110,8 @@ def register(hosts: Mapping[str, Route], *, check: bool = False, control: Contro
     return {**result, **_report(control, hosts, check), "replicas": found, "unrouted": sorted(unrouted)}
 
 
-def verify(hosts: Mapping[str, Route], *, control: Control = HERE) -> GatewayResult:
-    """What keeps the gateway from routing to exactly these endpoints of `hosts`. Changes nothing."""
+def verify(hosts: Mapping[str, Route], *, down: Collection[str] = (), control: Control = HERE) -> GatewayResult:
+    """What keeps the gateway from routing to exactly these endpoints of `hosts`. It is not blamed for those `down`."""
     entries = _entries(hosts)
     pairs = [(item, servers) for item, servers in _look(control) if item.host in hosts]
     routes = _routes(item for item, _ in pairs)
@@ -124,7 +126,7 @@ def verify(hosts: Mapping[str, Route], *, control: Control = HERE) -> GatewayRes
     for item, servers in pairs:
         if item.owner:
             findings.append(f"{item.host}: {item.deployment} is drained by {item.owner}")
-        elif not (servers.is_up(item) or servers.operator_drains(item)):
+        elif not (servers.is_up(item) or servers.operator_drains(item) or item.host in down):
             check = f"http://{item.target}/health"
             findings.append(f"{item.host}: {item.deployment} gives the gateway no good answer at {check}")
     return {**_report(control, hosts, check=False), "findings": findings}

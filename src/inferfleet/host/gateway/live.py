@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import re
+from pathlib import Path
 
 from ..base.errors import FleetError
 from ..base.records import RecordKind
-from . import generations
+from . import generations, recovery
 from .control import MASTER, SERVERS_FILE, Control, wait_for
 from .generations import CURRENT, GatewaySetup, Generation
 from .registry import Registry
@@ -15,8 +16,8 @@ from .servers import Servers
 UNIT = "inferfleet-gateway.service"
 SETUP = "setup.json"
 REGISTRY = "registry.json"
-SETUP_RECORD = RecordKind("gateway's setup", GatewaySetup)
-REGISTRY_RECORD = RecordKind("gateway's registry", Registry)
+SETUP_RECORD = RecordKind("gateway's setup", GatewaySetup, disposable=True)
+REGISTRY_RECORD = RecordKind("gateway's registry", Registry, disposable=True)
 # Longer than a health check can take.
 SETTLE_SECONDS = 20
 SEE_LOG = f"See `journalctl -u {UNIT}`."
@@ -24,7 +25,19 @@ NOT_RUNNING = f"The gateway's HAProxy is not running. {SEE_LOG} Running site.yml
 
 
 def load_registry(control: Control) -> Registry:
-    return REGISTRY_RECORD.load(control.folder / REGISTRY) or Registry()
+    if registry := REGISTRY_RECORD.load(control.folder / REGISTRY):
+        return registry
+    running = control.generation()
+    generation = control.folder / (running or CURRENT)
+    if not (running or generation.exists()):
+        return Registry()
+    try:
+        return recovery.registry_of(generation, read_servers(control) if running else _saved_servers(generation))
+    except (OSError, ValueError, KeyError) as error:
+        raise FleetError(
+            f"{control.folder / REGISTRY} is lost, and so is the configuration that repeats it ({error!r}). Restore it "
+            f"from a backup. Or accept an outage: stop {UNIT}, move {control.folder} aside, and run site.yml."
+        ) from error
 
 
 def save_record(control: Control, registry: Registry) -> None:
@@ -48,7 +61,10 @@ def converge(control: Control, setup: GatewaySetup, old: Registry, new: Registry
     rerouted = not generation.is_current() or running not in (None, generation.name)
     if running and not rerouted:
         rerouted = not all(map(read_servers(control).has, new.endpoints()))
-    if not (rerouted or new != old or (running and _corrections(control, new))):
+    is_stored = REGISTRY_RECORD.load(control.folder / REGISTRY) == new
+    # After a crash, HAProxy starts with the saved states.
+    is_stored = is_stored and (not running or all(map(_saved_servers(generation.folder).has, new.endpoints())))
+    if is_stored and not (rerouted or new != old or (running and _corrections(control, new))):
         return False
     if check:
         return True
@@ -85,8 +101,7 @@ def _reroute(control: Control, generation: Generation, registry: Registry) -> No
     try:
         generation.write()
         control.save_servers()
-        saved = control.folder / (running or CURRENT) / SERVERS_FILE
-        servers = Servers.parse(saved.read_text()) if saved.exists() else Servers()
+        servers = read_servers(control) if running else _saved_servers(control.folder / CURRENT)
         generation.start_with(servers.carried_to(registry.endpoints()))
         generations.make_current(generation.folder)
         if running and not control.reload():
@@ -94,6 +109,14 @@ def _reroute(control: Control, generation: Generation, registry: Registry) -> No
             raise FleetError(f"HAProxy did not load the new configuration, so the old one stays. {SEE_LOG}")
     finally:
         generations.prune(control, running)
+
+
+def _saved_servers(generation: Path) -> Servers:
+    """HAProxy, too, starts with no states where it cannot read them."""
+    try:
+        return Servers.parse((generation / SERVERS_FILE).read_text())
+    except (FileNotFoundError, FleetError, IndexError, ValueError):
+        return Servers()
 
 
 def _corrections(control: Control, registry: Registry) -> list[str]:

@@ -68,7 +68,9 @@ class Registry:
     def with_entries(self, entries: Mapping[str, Entry]) -> Registry:
         """With these results of `make_entry` in place of their hosts' old ones. An empty one forgets its host."""
         updated = {host: entry and _updated(self.hosts.get(host, {}), entry) for host, entry in entries.items()}
-        hosts = {host: entry for host, entry in {**self.hosts, **updated}.items() if entry}
+        # A registry that was read back from HAProxy knows such a host by its label.
+        known = {**self.hosts, **{label(host): Entry() for host in entries if label(host) != host}}
+        hosts = {host: entry for host, entry in {**known, **updated}.items() if entry}
         changed = Registry(hosts, {host: drain for host, drain in self.drains.items() if host in hosts})
         changed._refuse_shared_targets()
         return changed

@@ -11,6 +11,7 @@ import time
 from dataclasses import dataclass
 from typing import Sequence
 
+from ..base import needrestart, procfs
 from ..base.errors import FleetError, InputError
 from ..base.files import make_directory
 from ..base.results import Diff, Result
@@ -18,6 +19,7 @@ from . import live, program
 from .api import HERE, registry_diff
 from .control import ANSWER_SECONDS, Control
 from .generations import CONFIG, GatewaySetup
+from .proof import Listener
 
 PRIVATE = 0o700
 CERTIFICATE = "tls.pem"
@@ -70,11 +72,13 @@ def set_up(request: Request, *, check: bool, control: Control = HERE) -> SetupRe
         "its configuration differs from what the inventory and the registry say": result["changed"],
         f"{live.UNIT} is missing, edited or not enabled": unit_differs,
         "HAProxy is not running": stopped,
+        **dict.fromkeys(map(str, needrestart.findings()), True),
     }
     findings = [text for text, found in faults.items() if found]
     result = {**result, "installed": True, "changed": bool(findings), "findings": findings}
     if check and findings:
         return result
+    needrestart.exempt()
     if stopped:
         with control.locked():
             program.start()
@@ -94,7 +98,7 @@ def configure(control: Control, haproxy: str, request: Request, *, check: bool =
     with control.locked():
         before = live.load_setup(control)
         differs = before != {**before, **setup}
-        _try_listening(request, port_is_ours=before.get("port") == request.port)
+        _try_listening(request, port_is_ours=before.get("port") == request.port or _listens_on(control, request.port))
         old = live.load_registry(control)
         new = old.with_entries({host: {} for host in request.forget})
         changed = live.converge(control, setup, old, new, check=check)
@@ -105,23 +109,14 @@ def configure(control: Control, haproxy: str, request: Request, *, check: bool =
 
 
 def prove(request: Request) -> None:
-    address = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(request.address, request.address)
-    connection = http.client.HTTPConnection(address, request.port, timeout=ANSWER_SECONDS)
-    if request.tls_certificate:
-        # The certificate names the gateway as clients know it, and may come from a CA that only they trust.
-        context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-        context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
-        connection = http.client.HTTPSConnection(address, request.port, timeout=ANSWER_SECONDS, context=context)
+    listener = Listener(request.address, request.port, bool(request.tls_certificate))
     try:
-        connection.request("GET", "/v1/models", headers={"Authorization": f"Bearer {request.api_key}"})
-        status = connection.getresponse().status
+        status, _ = listener.ask("/v1/models", request.api_key, None, ANSWER_SECONDS)
         problem = None if status == http.client.OK else f"status {status}"
     except (OSError, http.client.HTTPException) as error:
         problem = str(error)
-    finally:
-        connection.close()
     if problem:
-        where = f"{address} port {request.port}"
+        where = f"{request.address} port {request.port}"
         raise FleetError(f"The gateway does not answer /v1/models on {where} ({problem}). {live.SEE_LOG}")
 
 
@@ -136,6 +131,11 @@ def _check_expiry(control: Control) -> list[str]:
     if left <= 0:
         raise FleetError(f"gateway_tls_certificate expired on {found[1]}. Renew it, and run site.yml.")
     return [f"gateway_tls_certificate expires on {found[1]}."] if left < EXPIRY_NOTICE_SECONDS else []
+
+
+def _listens_on(control: Control, port: int) -> bool:
+    worker = control.info().get("Pid")
+    return worker is not None and port in procfs.listening_ports([int(worker)])
 
 
 def _try_listening(request: Request, *, port_is_ours: bool) -> None:

@@ -14,6 +14,8 @@ from ..base.files import sha256_json
 from ..base.records import from_stored
 from ..sandbox.content import Changes, is_under
 from . import journal
+from .entries import Entry
+from .identity import rebase
 from .plan import make_plan
 from .request import ENGINE, PatchRequest, Request
 from .restore import guard, revert
@@ -23,9 +25,12 @@ from .store import Store
 from .watch import findings
 
 __all__ = [
+    "applied_request",
+    "can_apply",
     "findings",
     "guard",
     "installs",
+    "managed_originals",
     "managed_paths",
     "revert",
     "served_files",
@@ -90,6 +95,22 @@ def managed_paths(state_dir: Path = layout.PATCH_STATE) -> set[str]:
     return set(map(str, State.load(state_dir).files))
 
 
+def managed_originals(state_dir: Path) -> dict[str, Entry | None]:
+    """What each of those paths held before it was patched, unless an installer has replaced it since."""
+    files = rebase(State.load(state_dir), Store(state_dir)).files
+    return {str(path): file.original for path, file in files.items()}
+
+
+def applied_request(state_dir: Path) -> str:
+    """The digest of the request that the last switch applied."""
+    return State.load(state_dir).request
+
+
+def can_apply(state_dir: Path, request: PatchRequest) -> bool:
+    """Whether the host has the bundles' files, so that it needs no controller for them."""
+    return all(map(Store(state_dir).has, from_stored(Request, request).blobs()))
+
+
 def installs(state_dir: Path) -> list[InstallSummary]:
     """Each install and added folder as the last switch left it, with what patching did to its files."""
     state = State.load(state_dir)
@@ -110,13 +131,14 @@ def installs(state_dir: Path) -> list[InstallSummary]:
     ]
 
 
-def served_files(state_dir: Path) -> list[Path]:
+def served_files(state_dir: Path, *, changed_only: bool = False) -> list[Path]:
     """The managed files that services load."""
     state = State.load(state_dir)
     return sorted(
         path
         for path, file in state.files.items()
         if str(file.root) in state.served and file.applied and file.applied.kind != "folder"
+        if not (changed_only and file.applied == file.original)
     )
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Sequence
 
 from ..base.files import make_directory, sync_directory
-from . import journal
+from . import journal, losses
 from .entries import Entry
 from .journal import Change
 from .state import STAGED_RECORD, State
@@ -32,13 +32,16 @@ def commit(state_dir: Path, store: Store, changes: Sequence[Change], old: State,
         if (digest := _blob(before)) and digest not in map(_blob, known):
             copy = set_aside(state_dir, path, digest, path.name)
             notes.append(f"{path} held bytes that inferfleet did not write. They are saved as {copy}")
+    # Without the state, nothing says which blobs are originals.
+    strays = list(state_dir.glob("blobs/*")) if losses.has_no_state(state_dir) else []
     if changes or dataclasses.replace(State.load(state_dir), switch=new.switch) != new:
         journal.switch(state_dir, store, changes, new)
     plans = [*new.history, STAGED_RECORD.load(state_dir / STAGED)]
     needed = {name for plan in plans if plan for name in plan.get("needs", ())}
-    store.keep_only(
-        needed.union(_blob(entry) for file in new.files.values() for entry in (file.original, file.applied))
-    )
+    needed.update(_blob(entry) for file in new.files.values() for entry in (file.original, file.applied))
+    for blob in (blob for blob in strays if blob.name not in needed):
+        notes.append(f"{blob} may be an original, and is saved as {set_aside(state_dir, blob, blob.name, 'blob')}")
+    store.keep_only(needed)
     return notes
 
 

@@ -7,7 +7,9 @@ import re
 from pathlib import Path
 from typing import Iterable, Iterator
 
+from ..base import layout
 from ..base.files import sha256_file, sha256_json
+from ..sandbox.content import is_under
 from .discovery import Install
 from .entries import FOLDER, Entry, describe
 from .manifest import shipped_files
@@ -41,10 +43,22 @@ def replaced_roots(state: State, store: Store, found: Iterable[Install] = ()) ->
     ]
 
 
+def absent_roots(state: State) -> set[Path]:
+    """The patched installs that are not there now, with the packages that we added beside them. They may come back."""
+    patched = {file.root for file in state.files.values()}
+    gone = {root for root in patched & set(state.installs) if not root.exists() and not is_under(root, layout.ENGINES)}
+    sites = {root.parent for root in gone}
+    return gone | {root for root in patched - set(state.installs) if root.parent in sites and not root.exists()}
+
+
 def rebase(state: State, store: Store, found: Iterable[Install] = ()) -> State:
-    """The state without what it remembers of replaced installs, but for our own files that outlived them."""
+    """The state without what it remembers of replaced installs, but for our own files that outlived them.
+
+    An install that is only absent stays in it, so the caller must leave `absent_roots` alone.
+    """
     records = {install.path: install.record for install in found}
-    replaced = {root: state.installs[root].package for root in replaced_roots(state, store, found)}
+    absent = absent_roots(state)
+    replaced = {root: state.installs[root].package for root in set(replaced_roots(state, store, found)) - absent}
     # A package that we added may since have been installed for real.
     added = {file.root for file in state.files.values()} - set(state.installs)
     replaced.update({root: root.name for root in added if _metadata_beside(root.name, root)})
@@ -55,7 +69,8 @@ def rebase(state: State, store: Store, found: Iterable[Install] = ()) -> State:
     files = {
         path: file
         for path, file in state.files.items()
-        if (_outlived(path, file, shipped.get(path), state) if file.root in replaced else _has_home(file, state))
+        if file.root in absent
+        or (_outlived(path, file, shipped.get(path), state) if file.root in replaced else _has_home(file, state))
     }
     installs = {root: known for root, known in state.installs.items() if root not in replaced}
     return dataclasses.replace(state, installs=installs, files=files)

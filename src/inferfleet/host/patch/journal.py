@@ -169,12 +169,12 @@ def _perform(moves: Sequence[_Move]) -> None:
                 if move.start == FOLDER:
                     _remove_folder(move.path, folder)
                 else:
-                    _drop_bytecode(move.path)
+                    drop_bytecode(move.path)
                     os.unlink(move.path.name, dir_fd=folder)
     for move in moves:
         if move.end:
             with _naming(move.path), _opened(move.spare.parent) as shelf, _opened(move.path.parent) as folder:
-                _drop_bytecode(move.path)
+                drop_bytecode(move.path)
                 os.rename(move.spare.name, move.path.name, src_dir_fd=shelf, dst_dir_fd=folder)
     _sync(moves)
 
@@ -190,7 +190,7 @@ def _remove_folder(path: Path, parent: int) -> None:
         os.rmdir(path.name, dir_fd=parent)
 
 
-def _drop_bytecode(source: Path) -> None:
+def drop_bytecode(source: Path) -> None:
     """Python trusts bytecode whose source has the same size and the same time, to the second."""
     if source.suffix == ".py" and (source.parent / "__pycache__").is_dir():
         with _opened(source.parent / "__pycache__") as cache:

@@ -10,10 +10,11 @@ from ..base.errors import FleetError
 from ..base.files import sha256_json
 from ..base.python_paths import real
 from ..sandbox.content import is_under
-from . import originals
+from . import losses, originals
 from .entries import FOLDER, Entry, describe, unchecked_bytecode
-from .identity import identify, rebase
+from .identity import absent_roots, identify, rebase
 from .journal import Change
+from .manifest import shipped_files
 from .request import ENGINE, Request, touched
 from .scripts import Scripts
 from .state import InstallRecord, PlanRecord, State
@@ -63,9 +64,12 @@ def make_plan(state_dir: Path, request: Request, store: Store) -> Plan:
         raise Needs(missing, targets.unanswered())
     targets.select()
 
+    if losses.has_no_state(state_dir) and not request.wheels and losses.was_patched(targets.installs, store):
+        raise FleetError(f"{losses.lost_state(state_dir)}.")
     old = rebase(stored, store, targets.installs)
     parked = _parked(request, targets, old)
     view = View(store, {path: file for path, file in old.files.items() if file.root not in parked})
+    losses.take_back(view.managed, store)
     installs = _identify(targets, stored, store)
     notes = [f"{root} is left alone: {reason}" for root, reason in targets.skipped.items()]
     notes += [
@@ -74,6 +78,8 @@ def make_plan(state_dir: Path, request: Request, store: Store) -> Plan:
         if request.bundles and known.patched and root not in installs and root not in parked
     ]
     notes += _take_originals(targets, view, installs, old)
+    if lost := losses.findings(view.managed, store):
+        raise FleetError("\n".join(map(str, lost)))
     notes += _note_hand_patches(targets, view, installs, old)
 
     identities = {root: [one.identity, one.wheel, one.hand_patched] for root, one in installs.items()}
@@ -114,10 +120,10 @@ def changes_to(desired: Mapping[Path, Entry | None]) -> list[Change]:
 
 
 def _parked(request: Request, targets: Targets, old: State) -> set[Path]:
-    """The roots that this request must not touch: other releases, and what a command line leaves out of its scope."""
+    """The roots that this request must not touch: absent ones, other releases, and what a command leaves out."""
     roots = {*old.installs, *(file.root for file in old.files.values())}
     folders = request.other_releases()
-    parked = {root for root in roots if any(is_under(root, folder) for folder in folders)}
+    parked = {root for root in roots if any(is_under(root, folder) for folder in folders)} | absent_roots(old)
     if not request.whole_host:
         unseen = set(old.installs) - {install.path for install in targets.installs}
         unseen = {root for root in unseen if not any(is_under(root, real(folder)) for folder in request.exclude)}
@@ -152,11 +158,16 @@ def _take_originals(targets: Targets, view: View, installs: Mapping[Path, Instal
             notes.append(f"{wheel['name']} is not used: no patched install has its package and version")
         for install in targets.installs:
             before = old.installs.get(install.path)
-            if installs[install.path].wheel == wheel["record"] and not (before and before.wheel == wheel["record"]):
+            if installs[install.path].wheel != wheel["record"]:
+                continue
+            if not (before and before.wheel == wheel["record"]):
                 taken = originals.take_from_wheel(install, wheel, view)
                 wanted.update(digest for digest in taken.values() if not view.store.has(digest))
                 if taken:
                     notes.append(f"these originals come from {wheel['name']}: {', '.join(map(str, taken))}")
+            if lost := losses.lost_originals(view.managed, view.store):
+                shipped = shipped_files(view.store.path(wheel["record"], wheel["name"]), install.package, install.path)
+                wanted.update(digest for path, digest in lost.items() if shipped.get(path) == digest)
     if wanted:
         raise Needs(wanted)
     return notes

@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Collection, Sequence
 
 from ..base.errors import Finding, FleetError
-from . import report, watch
+from . import journal, report, watch
 from .commit import STAGED, commit
-from .identity import rebase
+from .identity import absent_roots, rebase
 from .plan import changes_to
 from .session import PatchResult, result_of, session
 from .state import State, refuse_unknown_keys
@@ -22,9 +22,16 @@ def revert(state_dir: Path) -> PatchResult:
     with session(state_dir, None) as (store, recovered):
         old = rebase(State.load(state_dir), store)
         refuse_unknown_keys(state_dir)
-        changes = changes_to({path: file.original for path, file in old.files.items()})
+        absent = absent_roots(old)
+        kept = State(
+            installs={root: known for root, known in old.installs.items() if root in absent},
+            files={path: file for path, file in old.files.items() if file.root in absent},
+            parked=sorted(map(str, absent)),
+        )
+        changes = changes_to({path: file.original for path, file in old.files.items() if path not in kept.files})
         (state_dir / STAGED).unlink(missing_ok=True)
-        return result_of(changes, recovered + commit(state_dir, store, changes, old, State()))
+        notes = [f"{root} is absent, so its originals stay in {state_dir}" for root in kept.installs]
+        return result_of(changes, recovered + notes + commit(state_dir, store, changes, old, kept))
 
 
 def guard(state_dir: Path) -> list[str]:
@@ -39,8 +46,11 @@ def guard(state_dir: Path) -> list[str]:
         _refuse_start([found for root, found in replaced.items() if root in served])
         _refuse_start(watch.hand_patches(state, list(map(Path, state.served))))
         notes += _repair(state_dir, store, state, served)
+        for path in (path for path, file in files.items() if file.root in served and file.applied != file.original):
+            journal.drop_bytecode(path)
         # An added package whose site directory has gone is not to be made again.
         others = {file.root for file in rebase(state, store).active_files().values()} - served - set(replaced)
+        others -= absent_roots(state)
         try:
             notes += _repair(state_dir, store, state, others)
         except (FleetError, OSError) as error:

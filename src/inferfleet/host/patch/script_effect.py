@@ -16,6 +16,7 @@ from typing import Iterable, Mapping, Sequence
 
 from ..base import trust
 from ..base.errors import FleetError
+from ..base.files import write_atomic
 from ..base.process import SYSTEM_PATH
 from ..base.python_paths import real
 from ..sandbox import kernel, probes, staging, watch
@@ -26,6 +27,9 @@ from . import resolution
 from .discovery import Install
 
 _CACHE_VARIABLE = re.compile(r"CACHE|^HF_HOME$|^XDG_CONFIG_HOME$|^VLLM_CONFIG_ROOT$")
+_TROUBLE = re.compile(
+    r"\b(errors?|fail(ed|ure)?|fatal|warn(ing)?|not found|no such file|cannot)\b|错误|失败|警告", re.I
+)
 _NAMED_AT_MOST = 10
 
 
@@ -34,6 +38,8 @@ class Effect:
     changes: dict[Path, File | None]
     """Against the staged view, by real path. A rename is a deletion and a new file."""
     output: str
+    complaints: str = ""
+    """Its standard error, and the lines of its standard output that sound like trouble."""
 
 
 @dataclass(frozen=True)
@@ -49,6 +55,7 @@ class _Run:
     guarded: tuple[Path, ...]
     """Site directories and the like, which are no temporary folders even when they lie in one."""
     timeout: float
+    log: Path | None
 
 
 def run_script(
@@ -61,6 +68,7 @@ def run_script(
     changes: Changes,
     folders: Iterable[Path] = (),
     timeout: float,
+    log: Path | None = None,
 ) -> Effect:
     """Run `files[script]` in the staged view. It may change `packages` and `folders`; the host stays as it is."""
     interpreter = resolution.describe(service, packages)
@@ -82,6 +90,7 @@ def run_script(
         aliases={path: packages[name] for name, path in elsewhere if path != packages[name]},
         guarded=(*map(real, known), *(path.parent for path in packages.values())),
         timeout=timeout,
+        log=log,
     )
     staged_elsewhere = (path for path in staging.folders_written(changes) if not _within(path, run.targets))
     emptied = staging.emptied_folders(changes)
@@ -91,7 +100,7 @@ def run_script(
     home = [path for path in home if os.access(path, os.W_OK) and not os.path.ismount(path)]
     effect = in_sandbox(lambda sandbox: _perform(run, sandbox), [*parents, *mounted, *staged_elsewhere, *home], timeout)
     altered = {path: file for path, file in effect.changes.items() if file != _staged(path, changes)}
-    return Effect(altered, effect.output)
+    return dataclasses.replace(effect, changes=altered)
 
 
 def _fallback_user(service: Service) -> str:
@@ -111,10 +120,17 @@ def _perform(run: _Run, sandbox: Sandbox) -> Effect:
     env = _environment(run.service.env, scratch)
     outcome = sandbox.run(argv, timeout=run.timeout, env=env, user=run.service.user, cwd=str(script.parent))
     output = (outcome.stdout + outcome.stderr).replace(f"{scratch}/bundle/", "")
+    if run.log and output:
+        write_atomic(run.log, output.encode(), 0o600)
 
     written = watch.differing(writes_before, watch.writes_in(sandbox.uppers))
     strays = [str(path) for path in written if _is_stray(path, tops, run.guarded, scratch)]
     strays += [line for line in output.splitlines() if "Read-only file system" in line]
+    if installed := next((path for path in strays if ".dist-info" in path), None):
+        raise FleetError(
+            f"the script {run.script} installs or removes a package (it writes {installed}), so nothing was changed. "
+            "Take that command out of the script, and put the package or its wheel in engine_packages."
+        )
     if strays:
         raise FleetError(
             f"the script {run.script} writes outside its declared packages and folders, so nothing was changed:\n  "
@@ -136,7 +152,9 @@ def _perform(run: _Run, sandbox: Sandbox) -> Effect:
                     f"the script {run.script} links {path} to a file of its bundle, which does not stay on the host. "
                     "Have it copy the file instead."
                 )
-        return Effect({_moved(path, to_be_made): read_file(path) for path in changed}, output)
+        complaints = [*filter(_TROUBLE.search, outcome.stdout.splitlines()), *outcome.stderr.strip().splitlines()]
+        said = "\n".join(complaints).replace(f"{scratch}/bundle/", "")
+        return Effect({_moved(path, to_be_made): read_file(path) for path in changed}, output, said)
 
 
 def _prepare(run: _Run, scratch: Path) -> dict[Path, Path]:

@@ -18,6 +18,8 @@ from .store import StoredEffect
 from .targets import Place, Targets
 from .view import View
 
+SHOWN_CHARACTERS = 2000
+
 
 class Scripts:
     def __init__(self, census: Targets, view: View, identities: Mapping[Path, object]) -> None:
@@ -37,9 +39,12 @@ class Scripts:
             in_hand = {package: self._beside(place, package) for package in step["packages"]}
             roots = pending.intersection([*in_hand.values(), *(folder.root for folder in folders)])
             pending -= roots
-            effect = self._effect(bundle, step, place.install, in_hand, [folder.root for folder in folders])
+            effect, log = self._effect(bundle, step, place.install, in_hand, [folder.root for folder in folders])
             if not effect["changes"]:
-                yield f"the script changed nothing in {place.root}. It printed: {effect['output'].strip() or 'nothing'}"
+                printed = effect["output"].strip() or "nothing"
+                yield f"the script changed nothing in {place.root}. It printed: {printed}{_kept_in(log)}"
+            elif complaints := effect.get("complaints"):
+                yield f"the script exited 0 on {place.root}, but it printed:\n{complaints}{_kept_in(log)}"
             edits += [
                 (root, Path(path), entry_from(after))
                 for path, (_, after) in sorted(effect["changes"].items())
@@ -59,13 +64,13 @@ class Scripts:
 
     def _effect(
         self, bundle: Bundle, step: ScriptStep, install: Install, in_hand: dict[str, Path], folders: list[Path]
-    ) -> StoredEffect:
+    ) -> tuple[StoredEffect, Path | None]:
         store, service = self.view.store, self.targets.service_for(install)
         script, sources = self._sources(bundle, step, install)
         staged = {str(path): file.applied for path, file in self.view.staged.items()}
         roots = {str(root): self._inputs(root) for root in (*in_hand.values(), *folders)}
         key = sha256_json([script, sources, roots, service.python, staged])
-        effect = store.effect(key)
+        effect, log = store.effect(key), store.log(key)
         if effect is None or not self._holds(effect):
             files = {
                 name: File(store.path(file["blob"], name), 0o755 if file["executable"] else 0o644)
@@ -81,15 +86,18 @@ class Scripts:
                     changes=self.view.changes(),
                     folders=folders,
                     timeout=step["timeout"],
+                    log=log,
                 )
             except FleetError as error:
-                raise FleetError(f"on {install.path}: {error}") from error
-            effect = {"changes": {}, "output": outcome.output[-2000:]}
+                raise FleetError(f"on {install.path}: {error}{_kept_in(log)}") from error
+            effect = {"changes": {}, "output": outcome.output[-SHOWN_CHARACTERS:]}
+            if outcome.complaints:
+                effect["complaints"] = outcome.complaints[:SHOWN_CHARACTERS]
             for path, file in outcome.changes.items():
                 effect["changes"][str(path)] = (self.view.entry(path), self._entry(file))
             store.add_effect(key, effect)
         self.used.update([key, *_blobs(effect), *(file["blob"] for file in sources.values())])
-        return effect
+        return effect, log
 
     def _inputs(self, root: Path) -> list[object]:
         """A script also depends on sources that it only reads, or skips as patched already."""
@@ -126,6 +134,10 @@ class Scripts:
         if file.link:
             return Entry("link", os.fsdecode(file.read()))
         return Entry("file", self.view.store.add(file.data), file.mode)
+
+
+def _kept_in(log: Path | None) -> str:
+    return f"\nIts whole output is in {log} on the host." if log and log.exists() else ""
 
 
 def _blobs(effect: StoredEffect) -> list[str]:

@@ -11,9 +11,10 @@ from ..base.errors import FindingFields
 from ..base.files import make_directory
 from ..base.records import locked
 from ..base.results import Result
-from . import journal, report
+from . import journal, losses, report
 from .journal import Change
 from .request import PatchRequest
+from .state import STATE_FILE, State
 from .store import Store, Wanted
 
 UNFINISHED = "a switch was interrupted; a real run ends it first, and only then can it be told what would change"
@@ -52,7 +53,10 @@ def session(state_dir: Path, upload: Path | None, check: bool = False) -> Iterat
             store = Store(state_dir, Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="inferfleet-"))))
         else:
             make_directory(state_dir, 0o700)
-            stack.enter_context(locked(state_dir / "state.json"))
+            stack.enter_context(locked(state_dir / STATE_FILE))
+            # From now on, a store without a state has lost it.
+            if not (state_dir / STATE_FILE).exists() and not losses.has_no_state(state_dir):
+                State().save(state_dir)
             store, outcome = Store(state_dir), journal.recover(state_dir)
         if upload:
             store.add_archive(upload)

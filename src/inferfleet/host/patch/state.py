@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple, TypedDict, cast
 
-from ..base.errors import FleetError
+from ..base.errors import DamagedRecord, FleetError
 from ..base.records import RecordKind, from_stored
 from ..sandbox.scope import StoredService
 from .entries import Entry, StoredEntry
@@ -64,8 +64,9 @@ class StoredState(TypedDict, total=False):
     history: list[PlanRecord]
 
 
+STATE_FILE = "state.json"
 STATE_RECORD = RecordKind("patch state", StoredState, tables={"installs": InstallRecord})
-STAGED_RECORD = RecordKind("staged plan", PlanRecord, defaults={"plan": "", "needs": []})
+STAGED_RECORD = RecordKind("staged plan", PlanRecord, defaults={"plan": "", "needs": []}, disposable=True)
 
 
 @dataclass
@@ -90,9 +91,11 @@ class State:
 
     @classmethod
     def load(cls, state_dir: Path) -> State:
-        path = state_dir / "state.json"
+        path = state_dir / STATE_FILE
         try:
             return cls._read(path)
+        except DamagedRecord as error:
+            raise DamagedRecord(f"{path} is damaged. {way_out(state_dir)}.") from error
         except (TypeError, ValueError, AttributeError) as error:
             raise FleetError(
                 f"{path} is not as this inferfleet writes it ({error}). "
@@ -115,15 +118,23 @@ class State:
         files = {str(path): (str(file.root), file.original, file.applied) for path, file in self.files.items()}
         record = {**vars(self), "installs": installs, "files": files}
         del record["saved_ns"]
-        STATE_RECORD.save(state_dir / "state.json", cast(StoredState, record))
+        STATE_RECORD.save(state_dir / STATE_FILE, cast(StoredState, record))
 
     def active_files(self) -> dict[Path, Managed]:
         return {path: file for path, file in self.files.items() if str(file.root) not in self.parked}
 
 
+def way_out(state_dir: Path) -> str:
+    """For a state that is lost or damaged."""
+    return (
+        f"Restore it from a backup. Or reinstall the patched packages, move {state_dir} aside, and run site.yml, "
+        "which takes the files that it finds for the originals"
+    )
+
+
 def refuse_unknown_keys(state_dir: Path) -> None:
     """Before the state is emptied: what a later inferfleet has recorded there, only that one can undo."""
-    path = state_dir / "state.json"
+    path = state_dir / STATE_FILE
     record = STATE_RECORD.load(path) or {}
     in_installs = {key for known in record.get("installs", {}).values() for key in known}
     if unknown := (set(record) - set(StoredState.__annotations__)) | (in_installs - set(InstallRecord.__annotations__)):

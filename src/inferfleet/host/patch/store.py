@@ -16,13 +16,18 @@ from ..base.records import RecordKind
 from .entries import StoredEntry
 
 
-class StoredEffect(TypedDict):
+class _Complaints(TypedDict, total=False):
+    complaints: str
+    """Only where there were any."""
+
+
+class StoredEffect(_Complaints):
     changes: dict[str, tuple[StoredEntry, StoredEntry]]
     """Each path, before and after the script."""
     output: str
 
 
-EFFECT_RECORD = RecordKind("script effect", StoredEffect, defaults={"output": ""})
+EFFECT_RECORD = RecordKind("script effect", StoredEffect, defaults={"output": "", "complaints": ""}, disposable=True)
 
 
 class Wanted(TypedDict):
@@ -80,8 +85,12 @@ class Store:
     def add_effect(self, key: str, effect: StoredEffect) -> None:
         EFFECT_RECORD.replace(self._writable / "effects" / key, effect)
 
+    def log(self, key: str) -> Path | None:
+        """Where a script's whole output is kept. A dry run keeps none."""
+        return self._writable / "logs" / key if len(self._folders) == 1 else None
+
     def keep_only(self, names: Collection[str]) -> None:
-        for path in [*self._writable.glob("blobs/*"), *self._writable.glob("effects/*")]:
+        for path in [path for kind in ("blobs", "effects", "logs") for path in self._writable.glob(f"{kind}/*")]:
             if path.name not in names:
                 path.unlink()
 

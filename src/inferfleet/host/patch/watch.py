@@ -9,7 +9,7 @@ from typing import Collection
 from ..base.errors import Finding
 from ..base.records import from_stored
 from ..sandbox.scope import Service
-from . import journal, report, resolution, targets
+from . import journal, losses, report, resolution, targets
 from .discovery import Install
 from .entries import describe
 from .identity import replaced_roots
@@ -25,6 +25,8 @@ def findings(state_dir: Path, request: PatchRequest) -> list[Finding]:
     """Each way in which the host is no longer as the switch for `request` left it."""
     if found := unfinished(state_dir):
         return found
+    if losses.has_no_state(state_dir):
+        return [losses.lost_state(state_dir)]
     asked, state, store = from_stored(Request, request), State.load(state_dir), Store(state_dir)
     if state.request != asked.digest:
         found.append(Finding("request", str(state_dir), "the bundles applied here are not the ones of this release"))
@@ -36,7 +38,16 @@ def findings(state_dir: Path, request: PatchRequest) -> list[Finding]:
         if known is None or str(install.path) in state.parked:
             found.append(Finding("new_install", str(install.path), f"is a new, unpatched install of {install.package}"))
     found += hand_patches(state, [root for root in state.installs if root not in replaced])
-    applied = {path: file.applied for path, file in state.active_files().items() if file.root not in replaced}
+    files = {path: file for path, file in state.active_files().items() if file.root not in replaced}
+    applied = {path: file.applied for path, file in files.items()}
+    found += losses.findings(files, store)
+    # The start guard repairs from these, and a rollback to this release needs them.
+    needed = asked.blobs() | {entry.value for entry in applied.values() if entry and entry.kind == "file"}
+    needed -= {file.original.value for file in files.values() if file.original}
+    cause = "is a bundle's file that is missing from the store, or damaged"
+    found += [
+        Finding("store", str(state_dir / "blobs" / blob), cause) for blob in sorted(needed) if not store.has(blob)
+    ]
     return [*found, *map(report.drift, changes_to(applied)), *shadows(state)]
 
 

@@ -15,7 +15,7 @@ from ..sandbox.content import Changes
 from . import probe
 from .case import Answer, Case
 
-ANSWER = RecordKind("preflight answer", Answer)
+ANSWER = RecordKind("preflight answer", Answer, disposable=True)
 KEPT_ANSWERS = 64
 IDLE_SHARE = 0.05
 OUTPUT_SHOWN = 300

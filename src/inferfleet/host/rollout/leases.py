@@ -48,7 +48,7 @@ class Leases(TypedDict):
     leases: dict[str, Lease]
 
 
-RECORD = RecordKind("list of leases", Leases, defaults={"leases": {}}, tables={"leases": Lease})
+RECORD = RecordKind("list of leases", Leases, defaults={"leases": {}}, tables={"leases": Lease}, disposable=True)
 
 
 def claim(host: str, run: Run, wanted: Wanted, ended_owners: Collection[str], *, check: bool) -> Grant:

@@ -6,7 +6,7 @@ import time
 from pathlib import Path
 from typing import Callable, Sequence, TypedDict, cast
 
-from ..base import layout, procfs, systemd
+from ..base import layout, needrestart, procfs, systemd
 from ..base.errors import FleetError
 from ..base.records import locked
 from ..engine import api as engine
@@ -78,9 +78,8 @@ def _begin(state: HostState, release: Release | None, options: Options) -> Switc
     """Returns the release to go back to, if the switch fails."""
     if options["rollout"] and options["rollout"] not in state.rollouts:
         state.rollouts.append(options["rollout"])
-    fallback = (
-        staging.describe(state, Release.load(state.current)) if state.current and not state.driver_touched else {}
-    )
+    current = Release.find(state.current)
+    fallback = staging.describe(state, current) if current and not state.driver_touched else {}
     return {"fallback": fallback, "has_replaced_servers": bool(state.replaced_servers)}
 
 
@@ -118,6 +117,7 @@ def _replace(state: HostState, release: Release | None, options: Options) -> Swi
     """It can be repeated, as it is when the patches need something from the controller."""
     warnings = _stop(state, release, options)["warnings"]
     patched: Switched = {}
+    stamps.renew(state.installed_release())
     if release:
         upload = Path(options["upload"]) if options["upload"] else None
         request = options["patch_request"] or release.patch_request
@@ -134,6 +134,7 @@ def _install(state: HostState, release: Release | None, options: Options) -> lis
         state.tool = options["tool"]
     if release:
         stamps.note_waiting(release)
+        needrestart.exempt()
     notes = unit_files.install(state, release)
     if not paths.WATCHDOG_SERVICE.exists():
         metrics.withdraw()
@@ -143,7 +144,14 @@ def _install(state: HostState, release: Release | None, options: Options) -> lis
 def _start(state: HostState, release: Release | None, options: Options) -> Switched:
     if release is None:
         return {}
-    for unit in map(paths.unit_name, release.deployments):
+    for name in release.deployments:
+        unit = paths.unit_name(name)
+        if not (found := systemd.show(unit)).running:
+            # The first version's guard, which a rollback may find, does not wait.
+            release.wait_for_port(name)
+            # A stop in the middle of a crash loop keeps the count, which would be held against the new server.
+            if found.restarts:
+                systemd.systemctl("reset-failed", unit)
         try:
             systemd.systemctl("start", unit, timeout=900)
         except FleetError as error:
@@ -162,7 +170,7 @@ def _finish(state: HostState, release: Release | None, options: Options) -> Swit
         state.overtaken += [state.landing["rollout"]] if state.landing else []
         state.previous = state.current
         state.landing = {"rollout": options["rollout"], "stops": options["deployments"]}
-    if state.driver_touched:
+    if state.driver_touched or state.obstacle_to_going_back():
         state.previous = None
     if release and options["rollout"]:
         state.undone.pop(release.identity["inputs"], None)
@@ -178,7 +186,7 @@ def _finish(state: HostState, release: Release | None, options: Options) -> Swit
 
 def _prune(state: HostState) -> None:
     kept = {release_id for release_id in (state.current, state.previous) if release_id}
-    records = [Release.load(release_id) for release_id in kept]
+    records = [release for release in map(Release.find, kept) if release]
     engine.prune([release.engine for release in records])
     model.prune([release.model for release in records])
     for path in releases.FOLDER.glob("*.json"):

@@ -8,9 +8,14 @@ from ..base.errors import FleetError
 from ..base.records import locked
 from ..base.results import Result
 from ..serve import staging
-from ..serve.release import Release
+from ..serve.release import KEY_VARIABLE, Release
 from ..serve.shapes import Target
 from ..serve.state import PATH, HostState
+
+KEYS_WOULD_CHANGE = (
+    "going back would change a key, and the gateways would go on demanding the present one. "
+    "Put the earlier keys and settings in the inventory, and run site.yml."
+)
 
 
 class NoWayBack(FleetError):
@@ -23,10 +28,12 @@ class Rollback(Result, total=False):
     standby: Target
 
 
-def prepare(rollout: str, inputs: Collection[str], *, check: bool) -> Rollback:
+def prepare(rollout: str, inputs: Collection[str], *, check: bool, keep_keys: bool = False) -> Rollback:
     """Refuse the rollout's releases from now on, and return the release to go back to, if it landed here."""
     with locked(PATH):
         state = HostState.load()
+        if keep_keys and _would_change_a_key(state, rollout):
+            return {"changed": False, "release": {}, "obstacle": KEYS_WOULD_CHANGE}
         new = [release for release in inputs if release not in state.undone] if state.revision else []
         if new and not check:
             state.undone.update(dict.fromkeys(new, rollout))
@@ -49,6 +56,14 @@ def prepare(rollout: str, inputs: Collection[str], *, check: bool) -> Rollback:
     return result
 
 
+def _would_change_a_key(state: HostState, rollout: str) -> bool:
+    releases = [Release.find(state.current), Release.find(state.previous)]
+    if not (state.landing and state.landing["rollout"] == rollout and all(releases)):
+        return False
+    now, before = ({env.get(KEY_VARIABLE) for env in one.secrets.values()} for one in releases if one)
+    return bool(now) and not before <= now
+
+
 def _rollback_target(state: HostState, rollout: str) -> Target:
     landing = state.landing if state.landing and state.landing["rollout"] == rollout else None
     interrupted = state.switch is not None and state.rollouts[-1:] == [rollout]
@@ -63,8 +78,11 @@ def _rollback_target(state: HostState, rollout: str) -> Target:
     earlier = state.previous if landing else state.current
     if earlier is None or state.driver_touched:
         raise NoWayBack(
-            f"the rollout {rollout} was this host's first, or changed its driver, so no earlier release is kept. "
+            f"the rollout {rollout} was this host's first, changed its driver, or its records were lost, "
+            "so no earlier release is kept. "
             "Run site.yml with the earlier inventory, or playbooks/remove.yml."
         )
+    if landing and (obstacle := state.obstacle_to_going_back()):
+        raise NoWayBack(f"the release {earlier} cannot come back: {obstacle}. Run site.yml with the earlier inventory.")
     target = staging.describe(state, Release.load(earlier), restart=landing["stops"] if landing else ())
     return target if landing else {**target, "resumes": True}

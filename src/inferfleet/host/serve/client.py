@@ -14,7 +14,10 @@ from ..base.records import Json
 
 LOOPBACK = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 QUICK_SECONDS = 5
-TOKEN_COUNTER = re.compile(r"^vllm:(?:generation|prompt)_tokens_total(?:\{.*\})? (\S+)$", re.MULTILINE)
+# A prompt is counted only once it is prefilled. Until then, its chunks fill the cache.
+TOKEN_COUNTER = re.compile(
+    r"^vllm:(?:(?:generation|prompt)_tokens_total|(?:kv|gpu)_cache_usage_perc)(?:\{.*\})? (\S+)$", re.MULTILINE
+)
 
 
 class NoAnswer(FleetError):
@@ -54,8 +57,15 @@ class Client:
         except NoAnswer:
             return False
 
+    def may_be_healthy(self) -> bool:
+        """A server under load can be slow to answer even this."""
+        try:
+            return self.send("/health")[0] == 200
+        except NoAnswer as error:
+            return isinstance(error, TimedOut)
+
     def tokens_done(self) -> float | None:
-        """A count that grows while the engine works, or None if the server does not tell."""
+        """A figure that changes while the engine works, or None if the server does not tell."""
         try:
             # Old versions mount the metrics as an app of their own, and redirect to the name with a slash.
             status, text = self.send("/metrics")

@@ -11,6 +11,7 @@ from ..base.records import Json
 from ..base.results import Result
 from ..base.vllm_flags import parse_arguments
 from .hand_started import Process
+from .ports import FIRST_UNPRIVILEGED_PORT, LOW_PORT_DIRECTIVES
 from .secrets import is_secret
 
 # What a login, a shell or sudo sets, and what a unit gets from inferfleet.
@@ -33,6 +34,7 @@ class DraftDeployment(TypedDict, total=False):
     devices: list[int]
     api_key: Secret
     args: Json
+    systemd: dict[str, str]
     env: dict[str, str | Secret]
 
 
@@ -70,6 +72,8 @@ def _deployment(server: Process, notes: list[str]) -> DraftDeployment:
     model = next(iter(positional + flags.pop("model", [])), "")
     port = int(flags.pop("port", ["8000"])[-1])
     deployment: DraftDeployment = {"model": _model(server, model, flags, notes), "port": port}
+    if port < FIRST_UNPRIVILEGED_PORT:
+        deployment["systemd"] = LOW_PORT_DIRECTIVES
     if "host" in flags:
         deployment["host"] = flags.pop("host")[-1]
     env = {name: value for name, value in server.env.items() if not SESSION.fullmatch(name)}

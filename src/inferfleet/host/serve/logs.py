@@ -47,12 +47,12 @@ class Logs(TypedDict):
     failures: list[Failure]
 
 
-FAILURE = RecordKind("failure log", Failure, defaults={"vendor": None, "log": ""})
+FAILURE = RecordKind("failure log", Failure, defaults={"vendor": None, "log": ""}, disposable=True)
 
 
 def of_failed_start(unit: systemd.Unit) -> str:
     # A server that dies at once may be in its next start, which has printed nothing yet, before we first look.
-    if not unit.running and _restarts(unit):
+    if not unit.running and unit.restarts:
         return _journal(f"--unit={unit.name}")
     return systemd.log_of_start(unit.invocation) if unit.invocation else ""
 
@@ -102,24 +102,19 @@ def _newest_first() -> list[Path]:
     return sorted(FOLDER.glob("*.json"), key=lambda path: path.stat().st_mtime_ns, reverse=True)
 
 
-def _restarts(unit: systemd.Unit) -> int:
-    return int(systemd.systemctl("show", "--value", "--property=NRestarts", unit.name).strip() or 0)
-
-
 def _journal(*selection: str) -> str:
     options = ["--no-pager", "--quiet", "--all", "--output=cat", f"--lines={JOURNAL_LINES}"]
     log = output_of(["journalctl", *options, *selection])
     # Earlier starts had the secrets of earlier releases.
-    for path in releases.FOLDER.glob("*.json"):
-        log = Release.load(path.stem).redact(log)
+    for release in releases.stored():
+        log = release.redact(log)
     return log
 
 
 def _server(release: Release, name: str) -> ServerLog:
     unit = systemd.show(paths.unit_name(name))
-    restarts = _restarts(unit)
     # In a crash loop the present start has printed little yet, and the reason is in the one before it.
-    if restarts or not unit.invocation:
+    if unit.restarts or not unit.invocation:
         log = _journal(f"--unit={unit.name}")
     else:
         log = _journal(f"_SYSTEMD_INVOCATION_ID={unit.invocation}", "+", f"INVOCATION_ID={unit.invocation}")
@@ -128,7 +123,7 @@ def _server(release: Release, name: str) -> ServerLog:
         "unit": unit.name,
         "vendor": release.vendor,
         "state": unit.state,
-        "restarts": restarts,
+        "restarts": unit.restarts,
         "up": unit.running and release.client(name).healthy(),
         "log": bounded(log),
     }

@@ -13,18 +13,24 @@ from .shapes import Probe
 
 MISSING = object()
 SHOWN_CHARACTERS = 400
+QUEUE_IS_FULL = (429, 503)
+RETRY_SECONDS = 0.5
 
 
 class WrongAnswer(FleetError):
     """The server answered, but not as the probe demands."""
 
 
+class TurnedAway(WrongAnswer):
+    """The server answered as it does when its queue is full."""
+
+
 class Busy(FleetError):
-    """The server was too slow for the probe, but finished other work meanwhile."""
+    """The server had no time for the probe, but did other work meanwhile."""
 
 
 class Undecided(FleetError):
-    """The server was too slow for the probe, and has no counters that tell a full queue from a frozen engine."""
+    """The server had no time for the probe, and nothing tells whether it is frozen or in one long step."""
 
 
 def run_probe(client: Client, probe: Probe) -> str:
@@ -33,12 +39,13 @@ def run_probe(client: Client, probe: Probe) -> str:
     status, body = client.send(probe["path"], probe["request"], probe["max_seconds"])
     seconds = time.monotonic() - began
     if status != 200:
-        raise WrongAnswer(f"{probe['path']} gave status {status}: {body[:SHOWN_CHARACTERS]}")
+        kind = TurnedAway if status in QUEUE_IS_FULL else WrongAnswer
+        raise kind(f"{probe['path']} gave status {status}: {body[:SHOWN_CHARACTERS]}")
     try:
         reply = json.loads(body)
     except ValueError:
         raise WrongAnswer(f"{probe['path']} did not answer in JSON: {body[:SHOWN_CHARACTERS]}") from None
-    text = _text_of(reply)
+    text = _first_text(reply, "choices.0.message.content", "choices.0.text")
     faults = list(_faults(probe, reply, text))
     if seconds > probe["max_seconds"]:
         faults.append(f"it took {seconds:.1f} s, more than {probe['max_seconds']:g}")
@@ -48,34 +55,40 @@ def run_probe(client: Client, probe: Probe) -> str:
 
 
 def check_liveness(client: Client, probe: Probe) -> None:
-    """Like `run_probe`, but tells a full queue from a frozen engine, whose /health stays 200."""
-    before = client.tokens_done()
-    try:
-        run_probe(client, probe)
-    except TimedOut as error:
-        after = client.tokens_done()
-        if before is not None and after is not None and after > before:
-            raise Busy(f"{error}, but the engine is working on other requests") from error
-        if after is None and client.healthy():
-            raise Undecided(f"{error}. It is frozen, or else busy: it has no token counters to tell by") from error
-        raise
+    """Like `run_probe`, for a server that has clients. A frozen engine and a busy one both keep /health at 200."""
+    before, deadline = client.tokens_done(), time.monotonic() + probe["max_seconds"]
+    while True:
+        try:
+            run_probe(client, probe)
+            return
+        except (TimedOut, TurnedAway) as error:
+            after = client.tokens_done()
+            if None not in (before, after) and after != before:
+                raise Busy(f"{error}, but the engine is working on other requests") from error
+            if not client.may_be_healthy():
+                raise
+            if time.monotonic() >= deadline:
+                raise Undecided(f"{error}. It is frozen, or else busy with one long step") from error
+        time.sleep(RETRY_SECONDS)
 
 
 def _faults(probe: Probe, reply: Any, text: str) -> Iterator[str]:
     if probe["path"].endswith("completions") and _field(reply, "choices.0") is MISSING:
         yield "the reply holds no completion"
-    yield from (f"the reply lacks {wanted!r}" for wanted in probe["expect"] if wanted not in text)
-    yield from (f"the reply holds {unwanted!r}" for unwanted in probe["reject"] if unwanted in text)
+    cut = ", and was cut off at max_tokens" if _field(reply, "choices.0.finish_reason") == "length" else ""
+    yield from (f"the reply lacks {wanted!r}{cut}" for wanted in probe["expect"] if wanted not in text)
+    said = (text, _first_text(reply, "choices.0.message.reasoning", "choices.0.message.reasoning_content"))
+    yield from (f"the reply holds {bad!r}" for bad in probe["reject"] if any(bad in part for part in said))
     if probe["matches"] and not re.search(probe["matches"], text):
-        yield f"the reply does not match {probe['matches']!r}"
+        yield f"the reply does not match {probe['matches']!r}{cut}"
     for path, wanted in probe["fields"].items():
         found = _field(reply, path)
         if found != wanted:
             yield f"{path} is {'missing' if found is MISSING else repr(found)}, not {wanted!r}"
 
 
-def _text_of(reply: Any) -> str:
-    found = (_field(reply, path) for path in ("choices.0.message.content", "choices.0.text"))
+def _first_text(reply: Any, *paths: str) -> str:
+    found = (_field(reply, path) for path in paths)
     return next((text for text in found if isinstance(text, str)), "")
 
 

@@ -12,8 +12,9 @@ from ..base import systemd
 from ..base.errors import FleetError
 from ..base.records import Json
 from ..base.results import Result
-from . import live, logs, paths, probes
+from . import live, logs, paths, ports, probes
 from .release import Release
+from .state import HostState
 
 POLL_SECONDS = 0.1
 ROUND_SECONDS = 5
@@ -39,7 +40,7 @@ class Proof(Result, total=False):
     waiting: list[str]
 
 
-def prove(release: Release, resume: Resume | None = None) -> Proof:
+def prove(release: Release, resume: Resume | None = None, *, going_back: bool = False) -> Proof:
     """A member of a group may return only `resume`, for the next call: another member's failure must end its wait."""
     called = time.monotonic()
     began = resume["began"] if resume else called
@@ -57,7 +58,7 @@ def prove(release: Release, resume: Resume | None = None) -> Proof:
     summaries = []
     for name, unit in started.items():
         try:
-            answers, server = _prove_server(release, name, unit)
+            answers, server = _prove_server(release, name, unit, going_back)
         except FleetError as error:
             raise failure(release, unit, str(error)) from error
         proof["servers"][name] = {"answers": answers, "libraries": server.libraries}
@@ -94,25 +95,35 @@ def _is_up(release: Release, name: str, started: systemd.Unit, began: float) -> 
         raise failure(release, started, "died while starting.")
     if release.client(name).healthy():
         return True
-    limit = release.deployments[name]["start_timeout"]
+    deployment = release.deployments[name]
+    limit = deployment["start_timeout"]
+    if deployment["host"] == "::" and (wrong := ports.wrong_address("::", deployment["port"], release.processes(name))):
+        raise failure(release, started, f"{wrong}.")
     if time.monotonic() - began > limit:
         raise failure(release, started, f"was not ready within its start_timeout of {limit} s.")
     return False
 
 
-def _prove_server(release: Release, name: str, started: systemd.Unit) -> tuple[list[str], live.Server]:
+def _prove_server(
+    release: Release, name: str, started: systemd.Unit, going_back: bool
+) -> tuple[list[str], live.Server]:
     deployment, client = release.deployments[name], release.client(name)
     answers = []
-    for number, probe in enumerate([] if release.is_worker else deployment["probes"], 1):
+    # One that the switch left running has clients, and may be too busy for a probe.
+    has_clients = name not in HostState.load().unproved
+    for number, probe in enumerate([] if release.is_worker or has_clients else deployment["probes"], 1):
         try:
             answers.append(probes.run_probe(client, probe))
         except FleetError as error:
             raise FleetError(f"failed probe {number}: {error}") from error
-    if not answers:
+    if not (answers or has_clients):
         _warm_up(release, name)
-    server = live.examine(release, name)
-    if server.findings:
-        raise FleetError("; ".join(finding.cause for finding in server.findings))
+    server = live.examine(release, name, with_probes=has_clients)
+    # An earlier release that answers is better than none.
+    excused = [found for found in server.findings if going_back and server.answering and found.kind == live.LEFT_ALONE]
+    server.warnings += map(str, excused)
+    if causes := [found.cause for found in server.findings if found not in excused]:
+        raise FleetError("; ".join(causes))
     if client.key:
         for path in INFERENCE_PATHS:
             status, _ = dataclasses.replace(client, key=None).send(path, deployment["liveness"]["request"], 60)

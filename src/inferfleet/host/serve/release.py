@@ -13,11 +13,12 @@ from ..base.errors import FleetError
 from ..base.files import make_directory, sha256_json
 from ..base.records import Json, RecordKind
 from ..driver.shapes import DriverRecord
+from ..engine import habits
 from ..engine.api import runtime_of
 from ..engine.runtime import EngineRecord, Runtime
 from ..model.shapes import ModelRecord
 from ..patch.request import PatchRequest
-from . import paths
+from . import paths, ports
 from .client import LOOPBACK, Client
 from .shapes import Deployment, Identity, ReleaseFile, ReleaseSummary, Span
 
@@ -51,12 +52,17 @@ class Release:
     def load(cls, release_id: str) -> Release:
         record = RECORD.load(_path(release_id))
         if record is None:
-            raise FleetError(f"{_path(release_id)} is missing. Restore it from a backup, or run site.yml again.")
+            raise FleetError(f"{_path(release_id)} is missing. Run site.yml, which stages the release again.")
         return record
+
+    @classmethod
+    def find(cls, release_id: str | None) -> Release | None:
+        """None also where the record is lost or damaged."""
+        return RECORD.load_if_whole(_path(release_id)) if release_id else None
 
     @property
     def is_saved(self) -> bool:
-        return _path(self.id).exists()
+        return self.find(self.id) is not None
 
     @property
     def span(self) -> Span:
@@ -72,6 +78,9 @@ class Release:
 
     def processes(self, name: str) -> list[int]:
         return self.runtime.processes(paths.unit_name(name))
+
+    def wait_for_port(self, name: str) -> None:
+        ports.wait_until_free(self.deployments[name]["port"], reuses=habits.reuses_its_port(self.engine.get("version")))
 
     @property
     def is_worker(self) -> bool:
@@ -103,6 +112,12 @@ class Release:
 
 
 RECORD = RecordKind("release", Release)
+
+
+def stored() -> list[Release]:
+    """Those whose records are whole, oldest first."""
+    files = sorted(FOLDER.glob("*.json"), key=lambda path: path.stat().st_mtime_ns)
+    return [release for path in files if (release := Release.find(path.stem))]
 
 
 def endpoints(deployments: Mapping[str, Endpoint]) -> dict[str, Endpoint]:

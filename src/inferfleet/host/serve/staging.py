@@ -43,7 +43,7 @@ def stage(release: Release, zipapp: bytes, *, restart: Collection[str], take_ove
 
 def describe(state: HostState, release: Release, restart: Collection[str] = ()) -> Target:
     installed = state.installed_release()
-    stops = set(installed.deployments if installed else ()) - set(release.deployments)
+    stops = set(installed.deployments if installed else state.unrecorded()) - set(release.deployments)
     stops.update(state.unproved)
     for name in release.deployments:
         unit = systemd.show(paths.unit_name(name))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from pathlib import Path
-from typing import Mapping, TypedDict
+from typing import Iterable, Mapping, TypedDict
 
 from ..base import layout, systemd
 from ..base.files import sha256_json
@@ -17,8 +17,9 @@ from .release import Release
 from .state import HostState
 
 FOLDER = layout.STATE / "started"
+PATCHED, ENGINE_DRIFT = "patched files", "engine's files"
 # Every guard notes these. A part that is added later is compared only once a guard has noted it.
-FIRST_PARTS = ("unit", "engine", "model", "patched files")
+FIRST_PARTS = ("unit", "engine", "model", PATCHED)
 # The keys of a deployment that reach its unit only through `command` and `env`, or not at all.
 NOT_IN_UNIT = {"model", "models", "devices", "cards_needed", "entrypoint", "flags"}
 NOT_IN_UNIT |= {"probes", "liveness", "forbid_log", "start_timeout"}
@@ -36,11 +37,11 @@ class StartSettings(TypedDict):
     settings: str
 
 
-STARTS = RecordKind("start's stamp", Start, defaults={"invocation": "", "stamp": {}})
-START_SETTINGS = RecordKind("start's settings", StartSettings)
+STARTS = RecordKind("start's stamp", Start, defaults={"invocation": "", "stamp": {}}, disposable=True)
+START_SETTINGS = RecordKind("start's settings", StartSettings, disposable=True)
 
 
-def record_start(release: Release, name: str, invocation: str) -> None:
+def record_start(release: Release, name: str, invocation: str, drift: str | None = None) -> None:
     """Called by the guard. The unit's files count as they are on the disk, not as they should be."""
     on_disk = {path: unit_files.text_on_disk(Path(path)) for path in _unit_texts(release, name)}
     on_disk.update({str(path): "" for path in unit_files.drop_ins(name)})
@@ -48,6 +49,8 @@ def record_start(release: Release, name: str, invocation: str) -> None:
     # Then systemd is starting the unit from some earlier text.
     if systemd.show(paths.unit_name(name)).needs_reload:
         stamp["unit"] = None
+    if drift:
+        stamp[ENGINE_DRIFT] = drift
     STARTS.replace(FOLDER / f"{name}.json", {"invocation": invocation, "stamp": stamp})
 
 
@@ -57,8 +60,40 @@ def outdated_parts(release: Release, name: str, unit: systemd.Unit) -> list[str]
     if start is None or start["invocation"] != unit.invocation:
         return ["unit"]
     noted, wanted = start["stamp"], _stamp(release, name, _unit_texts(release, name))
+    if noted.get(PATCHED) == _first_stamp_of_patches():
+        wanted[PATCHED] = noted[PATCHED]
     parts = [part for part in wanted if (part in noted or part in FIRST_PARTS) and noted.get(part) != wanted[part]]
+    # Putting an edited file back does not take it out of a process.
+    if ENGINE_DRIFT in noted and "engine" not in parts and noted[ENGINE_DRIFT] != engine_drift(release):
+        parts.append(ENGINE_DRIFT)
     return [part for part in parts if part != "unit" or not is_waiting(release, name)]
+
+
+def engine_drift(release: Release) -> str | None:
+    """A hash of how the engine now differs from its record, if it does."""
+    found = engine.findings(release.engine)
+    return sha256_json(sorted(map(str, found))) if found else None
+
+
+def has_engine_and_model_of(release: Release) -> bool:
+    """Whether every server was last started with them."""
+    for name in release.deployments:
+        noted = (STARTS.load(FOLDER / f"{name}.json") or Start(invocation="", stamp={}))["stamp"]
+        if (noted.get("engine"), noted.get("model")) != (
+            engine.stamp(release.engine),
+            model.stamp(release.model, name),
+        ):
+            return False
+    return True
+
+
+def renew(installed: Release | None) -> None:
+    """Before the patches change: bring the first guard's stamps, which cover unchanged files too, to today's form."""
+    for name in installed.deployments if installed else ():
+        start = STARTS.load(FOLDER / f"{name}.json")
+        if start and _stamp_of_patches() != start["stamp"].get(PATCHED) == _first_stamp_of_patches():
+            start["stamp"][PATCHED] = _stamp_of_patches()
+            STARTS.save(FOLDER / f"{name}.json", start)
 
 
 def is_waiting(release: Release, name: str) -> bool:
@@ -106,13 +141,24 @@ def _unit_texts(release: Release, name: str) -> dict[str, str]:
 
 
 def _stamp(release: Release, name: str, unit: Mapping[str, str | None]) -> dict[str, str | None]:
-    patched = {str(path): _version_of(path) for path in patch.served_files(layout.PATCH_STATE)}
     return {
         "unit": sha256_json(unit),
         "engine": engine.stamp(release.engine),
         "model": model.stamp(release.model, name),
-        "patched files": sha256_json(patched),
+        PATCHED: _stamp_of_patches(),
     }
+
+
+def _stamp_of_patches() -> str:
+    return _versions(patch.served_files(layout.PATCH_STATE, changed_only=True))
+
+
+def _first_stamp_of_patches() -> str:
+    return _versions(patch.served_files(layout.PATCH_STATE))
+
+
+def _versions(files: Iterable[Path]) -> str:
+    return sha256_json({str(path): _version_of(path) for path in files})
 
 
 def _version_of(path: Path) -> list[int] | None:

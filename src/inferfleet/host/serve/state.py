@@ -8,6 +8,8 @@ from typing import TypedDict
 
 from ..base import layout
 from ..base.records import RecordKind
+from ..patch import api as patch
+from . import recovery
 from .release import Release
 
 PATH = layout.STATE / "host.json"
@@ -63,7 +65,12 @@ class HostState:
 
     @classmethod
     def load(cls) -> HostState:
-        return RECORD.load(PATH) or cls()
+        """Without a whole record, it is what the disk tells. The history is then lost, and with it the way back."""
+        if state := RECORD.load(PATH):
+            return state
+        found = recovery.release_on_disk()
+        release_id = found.id if found else None
+        return cls(current=release_id, installed=release_id, files=recovery.files_on_disk())
 
     def save(self) -> None:
         RECORD.save(PATH, self)
@@ -73,7 +80,19 @@ class HostState:
         return self.switch is not None and self.switch["expires"] > time.time()
 
     def installed_release(self) -> Release | None:
-        return Release.load(self.installed) if self.installed else None
+        return Release.find(self.installed)
+
+    def unrecorded(self) -> list[str]:
+        """The deployments whose units are in place, though the record of their release is lost."""
+        is_first_switch = self.installed is None and self.unproved
+        return [] if is_first_switch or self.installed_release() else recovery.deployments_on_disk()
+
+    def obstacle_to_going_back(self) -> str | None:
+        previous = Release.find(self.previous)
+        if previous is None:
+            return "its record is missing or damaged" if self.previous else None
+        lacks_files = not patch.can_apply(layout.PATCH_STATE, previous.patch_request)
+        return "the host's copy of a file of its bundles is missing or damaged" if lacks_files else None
 
 
-RECORD = RecordKind("host's state", HostState)
+RECORD = RecordKind("host's state", HostState, disposable=True)

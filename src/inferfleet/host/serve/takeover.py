@@ -14,9 +14,9 @@ from ..base import procfs
 from ..base.errors import FleetError
 from ..base.files import make_directory
 from ..base.process import spawn
-from . import hand_started
+from . import hand_started, ports
 from .release import Release
-from .state import HostState
+from .state import HostState, ReplacedServer
 
 LOGS = Path("/var/log/inferfleet")
 # Services in which a command typed by hand, or a job, can be left running.
@@ -35,7 +35,7 @@ class ForeignServer:
 def servers_in_the_way(release: Release, state: HostState, *, consent: bool) -> list[ForeignServer]:
     """The hand-started servers on `release`'s ports. Anything else that listens there is an error."""
     installed = state.installed_release()
-    names = {*release.deployments, *(installed.deployments if installed else ())}
+    names = {*release.deployments, *(installed.deployments if installed else state.unrecorded())}
     own = [pid for name in names for pid in (installed or release).processes(name)]
     found = []
     for name, deployment in release.deployments.items():
@@ -93,16 +93,29 @@ def bring_back(state: HostState) -> list[str]:
         server = state.replaced_servers[0]
         make_directory(LOGS, 0o700)
         log = LOGS / f"hand-started-{server['port']}.log"
-        child = spawn(server["argv"], env=server["env"], user=str(server["uid"]), cwd=server["cwd"], log=log)
-        deadline = time.monotonic() + server["start_timeout"]
-        while not procfs.sockets(server["port"], procfs.LISTENING):
-            if child.poll() is not None or time.monotonic() > deadline:
-                raise FleetError(f"the hand-started server on port {server['port']} did not come back. See {log}.")
-            time.sleep(POLL_SECONDS)
+        pid = _run_again(server, log, reuses=True)
+        # Its version is not known. One that cannot reuse the port fails before it loads anything.
+        if pid is None and ports.is_blocked(server["port"], reuses=False):
+            pid = _run_again(server, log, reuses=False)
+        if pid is None:
+            raise FleetError(f"the hand-started server on port {server['port']} did not come back. See {log}.")
         del state.replaced_servers[0]
         state.save()
-        notes.append(f"the hand-started server on port {server['port']} runs again as process {child.pid}; see {log}")
+        notes.append(f"the hand-started server on port {server['port']} runs again as process {pid}; see {log}")
     return notes
+
+
+def _run_again(server: ReplacedServer, log: Path, *, reuses: bool) -> int | None:
+    ports.wait_until_free(server["port"], reuses=reuses)
+    child = spawn(server["argv"], env=server["env"], user=str(server["uid"]), cwd=server["cwd"], log=log)
+    deadline = time.monotonic() + server["start_timeout"]
+    while not procfs.sockets(server["port"], procfs.LISTENING):
+        if child.poll() is not None:
+            return None
+        if time.monotonic() > deadline:
+            raise FleetError(f"the hand-started server on port {server['port']} is not up in time. See {log}.")
+        time.sleep(POLL_SECONDS)
+    return child.pid
 
 
 def _family(pid: int) -> list[int]:

@@ -29,7 +29,7 @@ class History(TypedDict):
     tokens: float | None
 
 
-HISTORY = RecordKind("watchdog's history", History, defaults={"loaded": False, "tokens": None})
+HISTORY = RecordKind("watchdog's history", History, defaults={"loaded": False, "tokens": None}, disposable=True)
 
 
 @dataclass(frozen=True)
@@ -90,8 +90,9 @@ def _watch(release: Release, name: str) -> HealthSample:
         problem = None
     except FleetError as error:
         problem = release.redact(str(error))
+    tokens = client.tokens_done()
     path, now = FOLDER / f"{name}.json", time.monotonic()
-    seen = observe(HISTORY.load(path), unit.invocation, now, answers=problem is None, tokens=client.tokens_done())
+    seen = observe(HISTORY.load(path), unit.invocation, now, answers=problem is None, tokens=tokens)
     HISTORY.save(path, seen)
     sample = HealthSample(True, problem is None, not seen["loaded"], now - began, time.time())
     if release.span and (action := _watch_member(release, name, answers=problem is None)):
@@ -99,6 +100,9 @@ def _watch(release: Release, name: str) -> HealthSample:
     silent = now - seen["alive_at"]
     if silent <= (release.watchdog_seconds if seen["loaded"] else deployment["start_timeout"]):
         return sample
+    # Without counters, a full queue looks the same as a frozen engine.
+    if tokens is None and client.healthy() and not any(map(procfs.is_stopped, release.processes(name))):
+        return replace(sample, action=f"{unit.name} is frozen or busy, and has no counters to tell by ({problem})")
     # A switch may have begun while we waited for the answer.
     if HostState.load().is_being_switched:
         return sample

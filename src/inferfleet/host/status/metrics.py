@@ -34,7 +34,7 @@ class Export(TypedDict):
     drift: Drift
 
 
-EXPORT = RecordKind("metrics' state", Export, defaults={"drift": {}})
+EXPORT = RecordKind("metrics' state", Export, defaults={"drift": {}}, disposable=True)
 
 
 def export(folder: Path, looks: Mapping[str, HealthSample], drift_seconds: int) -> None:

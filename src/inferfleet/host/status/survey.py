@@ -5,14 +5,15 @@ from __future__ import annotations
 from concurrent.futures import ThreadPoolExecutor
 from typing import Callable, Iterable, TypedDict
 
-from ..base import layout
+from ..base import layout, needrestart, systemd
 from ..base.errors import Finding, FindingFields, FleetError
 from ..base.results import Result
 from ..driver import api as driver
 from ..engine import api as engine
 from ..model import api as model
 from ..patch import api as patch
-from ..serve import account, hand_started, live, tool, unit_files
+from ..serve import account, hand_started, live, paths, tool, unit_files
+from ..serve import state as host_state
 from ..serve.release import Release
 from ..serve.shapes import Identity, ReleaseSummary
 from ..serve.state import HostState, Landing
@@ -36,6 +37,7 @@ class Survey(Result):
     findings: list[SurveyFinding]
     servers: dict[str, live.ServerSummary]
     hand_started: list[int]
+    unrecorded: dict[str, bool]
     installed: ReleaseSummary
     contents: Contents
     current: ReleaseSummary
@@ -58,6 +60,7 @@ def survey(identity: Identity | None) -> Survey:
             examined = {name: pool.submit(live.examine, release, name) for name in release.deployments}
             findings += disk_findings(state, release)
         servers = {name: future.result() for name, future in examined.items()}
+    current = release if state.current == state.installed else Release.find(state.current)
     findings += [finding for server in servers.values() for finding in server.findings]
     code_changed = bool(release and identity and _only_code_differs(identity, release.identity))
     others = hand_started.find() if findings or code_changed else []
@@ -68,9 +71,10 @@ def survey(identity: Identity | None) -> Survey:
         "servers": {name: server.summary() for name, server in servers.items()},
         "warnings": [warning for server in servers.values() for warning in server.warnings],
         "hand_started": [server.pid for server in others if not server.in_container],
+        "unrecorded": {name: systemd.show(paths.unit_name(name)).running for name in state.unrecorded()},
         "installed": release.summary() if release else {},
         "contents": contents(state, release),
-        "current": Release.load(state.current).summary() if state.current else {},
+        "current": current.summary() if current else {},
         "switch": {"owner": state.switch["owner"], "held": state.is_being_switched} if state.switch else {},
         "has_account": account.is_made(),
         "revision": state.revision,
@@ -84,7 +88,14 @@ def _record_findings(state: HostState, release: Release | None, identity: Identi
     if state.switch:
         cause = "is under way" if state.is_being_switched else "was left unfinished, and the host may be drained"
         yield Finding("switch", f"the switch by {state.switch['owner']}", cause)
-    if release is None:
+    if state.files and not host_state.RECORD.load(host_state.PATH):
+        yield Finding("record", str(host_state.PATH), "is missing or damaged. site.yml writes it again")
+    if obstacle := state.obstacle_to_going_back():
+        cause = f"cannot come back in a rollback: {obstacle}. site.yml forgets that release"
+        yield Finding("record", f"the previous release {state.previous}", cause)
+    if release is None and (state.installed or state.unrecorded()):
+        yield Finding("record", "the record of this host's release", "is missing or damaged. site.yml stages it again")
+    elif release is None:
         yield Finding("release", "this host", "has no release yet")
     elif identity and identity["fingerprint"] != release.identity["fingerprint"]:
         wanted, found = identity["hashes"], release.identity["hashes"]
@@ -109,6 +120,7 @@ def disk_findings(state: HostState, release: Release) -> Iterable[Finding]:
         "patch": lambda: patch.findings(layout.PATCH_STATE, release.patch_request),
         "unit": lambda: unit_files.findings(release),
         "account": account.findings,
+        "needrestart": needrestart.findings,
         "tool": lambda: tool.findings(state.tool or ""),
     }
     for kind, look in parts.items():

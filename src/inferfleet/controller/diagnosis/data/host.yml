@@ -9,7 +9,8 @@ rules:
     cause: '{{ "Port " ~ port if port else "A port that the server needs" }} is held by another process.'
     fix: >-
       Find it with `ss -ltnp` and stop it, or change {{ deployment }}.port. If it is a vLLM that was started by hand,
-      `serve_takeover: true` replaces it.
+      `serve_takeover: true` replaces it. If nothing listens there, wait a minute: vLLM 0.6.3 cannot take a port that
+      still has closed connections.
 
   - kind: address_unavailable
     match: '(ZMQError:|OSError: \[Errno 99\]) Cannot assign requested address|attempting to bind.*cannot assign'

@@ -155,11 +155,11 @@ rules:
 
   - kind: engine_timeout
     rank: symptom
-    match: 'Engine iteration timed out|RPC call to \w+ timed out'
+    match: 'Engine iteration timed out|RPC call to \w+ timed out|Engine loop has died'
     cause: One step of the engine took longer than vLLM allows. The card is slow for this batch, or hung.
     fix: >-
       Lower max-num-batched-tokens in {{ args }}, or raise VLLM_ENGINE_ITERATION_TIMEOUT_S (in newer engines
-      VLLM_EXECUTE_MODEL_TIMEOUT_SECONDS) in its env.
+      VLLM_EXECUTE_MODEL_TIMEOUT_SECONDS) in its env. For "Engine loop has died", raise VLLM_RPC_TIMEOUT.
 
   - kind: start_timeout
     rank: symptom

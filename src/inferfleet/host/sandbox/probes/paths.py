@@ -44,7 +44,7 @@ def _as_an_engine() -> dict[str, object]:
         "prefix": sys.prefix,
         "path": sys.path[:],
         "vllm": origin,
-        "unreadable": closed[:5],
+        "unreadable": closed,
         "has_ensurepip": importlib.util.find_spec("ensurepip") is not None,
     }
 

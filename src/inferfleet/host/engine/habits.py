@@ -1,0 +1,24 @@
+"""What differs between versions of vLLM. A version that cannot be read counts as old."""
+
+from __future__ import annotations
+
+import re
+
+# 0.6.3.post1 does not set SO_REUSEADDR, and 0.6.4.post1 does.
+FIRST_TO_REUSE_ITS_PORT = (0, 6, 5)
+# Read in 0.6.3, and gone from 0.32.0. The boundary is unconfirmed, and later engines ignore the variable.
+FIRST_WITHOUT_STEP_LIMIT = (0, 11)
+
+
+def reuses_its_port(version: str | None) -> bool:
+    return _numbers(version) >= FIRST_TO_REUSE_ITS_PORT
+
+
+def limits_its_steps(version: str | None) -> bool:
+    """Whether the server ends itself after one step of three times VLLM_RPC_TIMEOUT."""
+    return _numbers(version) < FIRST_WITHOUT_STEP_LIMIT
+
+
+def _numbers(version: str | None) -> tuple[int, ...]:
+    found = re.match(r"\d+(\.\d+)*", version or "")
+    return tuple(map(int, found[0].split("."))) if found else ()
