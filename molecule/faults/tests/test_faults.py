@@ -60,6 +60,9 @@ def test_an_upgrade_without_records_rolls_or_is_refused_and_keeps_an_operators_d
         fleet.succeeds("site.yml", "-l", "n3", **one)
         assert starts(fleet) == before
         assert "1. canary" in fleet.succeeds("site.yml", *QUICK, **release(fleet, "two")).text
+        current = f"""$(python3 -c 'import json; print(json.load(open("{STATE}/host.json"))["current"])')"""
+        fleet.shell("n1", f"rm {STATE}/releases/{current}.json")
+        fleet.succeeds("site.yml", *QUICK, **release(fleet, "two"))
         fleet.succeeds("playbooks/rollback.yml", *QUICK)
     assert "an operator drained tiny" in fleet.succeeds("playbooks/verify.yml", **one).text
     haproxy(fleet, "set server model:tiny/old:tiny state ready")

@@ -33,6 +33,7 @@ def test_verify_fails_or_the_file_was_not_needed_and_site_repairs_or_refuses(fle
     # A lost host.json takes the previous release with it, so that comes last.
     kinds = sorted(files_by_kind(fleet, "deleted"), key=lambda kind: ("host.json" in kind[0], -kind[1], kind[0]))
     assert len(kinds) > 20
+    unclear = []
     with lossless_load(fleet):
         for kind in kinds:
             files = {host: path for host in DAMAGES if (path := files_by_kind(fleet, host).get(kind))}
@@ -41,12 +42,13 @@ def test_verify_fails_or_the_file_was_not_needed_and_site_repairs_or_refuses(fle
             found = fleet.start("playbooks/verify.yml", **one).wait()
             run = fleet.start("site.yml", **one).wait() if found.failed else found
             print("swept", kind, len(files), found.states, run.states)
-            assert "Traceback" not in found.output + run.output
-            assert not run.failed or any(advice in run.text for advice in ADVICE)
+            if "Traceback" in found.output + run.output or (run.failed and not any(one in run.text for one in ADVICE)):
+                unclear.append(kind)
             for host in run.failed:
                 fleet.shell(host, f"cp -a /root/backup {files[host]}")
             if run.failed and set(run.states.values()) & {"staged"}:
                 fleet.succeeds("site.yml", **one)
+        assert unclear == []
         fleet.succeeds("playbooks/verify.yml", **one)
 
         # What verify.yml passed over is still damaged, and must not be needed for any of this.

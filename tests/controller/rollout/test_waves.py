@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from inferfleet.controller.rollout import owner, planning, progress
+from inferfleet.controller.rollout import changes, owner, planning, progress
 from inferfleet.controller.rollout.waves import Move, plan_waves
 from inferfleet.host.base.errors import FleetError
 
@@ -128,6 +128,19 @@ def test_a_repair_does_not_continue_the_last_rollout():
     repaired.change.update(inputs="old", is_new=False)
     members = {"a": repaired, "b": member("m", "m"), "c": member("m")}
     assert planning.plan(members, None, list)["name"] != "2020"
+
+
+@pytest.mark.parametrize("is_current", [True, False])
+def test_a_lost_release_that_is_staged_again_is_a_repair_and_so_keeps_the_way_back(is_current):
+    lost = member("m", landing="2020")
+    lost.survey.update(current={}, installed={}, servers={}, findings=[])
+    desired = {**lost.desired, "identity": {"inputs": "old", "kind": "k"}, "fleet": {"endpoints": {}, "minimums": {}}}
+    staged = {"stops": [], "takes_over": False, "is_current": is_current}
+    change = changes.to_release(lost.survey, desired, "cpu", staged)
+    assert change["is_new"] is not is_current
+    plan = planning.plan({"a": planning.Member(desired, lost.survey, change)}, None, list)
+    assert plan["waves"] == [{"kind": "idle", "hosts": ["a"]}]
+    assert planning.undo_target([lost.survey], None) == {"rollout": "2020", "inputs": []}
 
 
 def test_an_unknown_rollout_cannot_be_undone():

@@ -192,6 +192,12 @@ def test_a_server_without_its_release_record_is_not_taken_for_a_new_host(host, g
     assert host.stage(host.release(name="other"))["stops"] == ["chat", "other"]
 
 
+def test_staging_knows_the_current_release_without_its_record(host, guarded):
+    dataclasses.replace(HostState.load(), current=guarded.id).save()
+    (release.FOLDER / f"{guarded.id}.json").unlink()
+    assert [host.stage(one)["is_current"] for one in (guarded, host.release(flag="--seed"))] == [True, False]
+
+
 @pytest.mark.parametrize("first_guard", [False, True])
 def test_a_bundle_that_changes_no_file_comes_and_goes_without_a_restart(host, tmp_path, monkeypatch, first_guard):
     engine_files = Installs(tmp_path.resolve(), layout.PATCH_STATE)

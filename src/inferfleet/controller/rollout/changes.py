@@ -47,7 +47,7 @@ def to_release(survey: Survey, desired: Desired, vendor: str, staged: Target) ->
         "vendor": vendor,
         "inputs": inputs,
         "kind": desired["identity"]["kind"],
-        "is_new": inputs != survey["current"].get("inputs"),
+        "is_new": inputs != survey["current"].get("inputs") and not staged.get("is_current"),
         "endpoints": endpoints,
         "stops": staged["stops"] if staged else sorted({*endpoints, *survey["servers"]}),
         "takes_over": bool(staged and staged["takes_over"]),

@@ -108,7 +108,9 @@ def _last_rollout(surveys: Sequence[Survey]) -> str:
 
 
 def _landed(surveys: Sequence[Survey], rollout: str) -> set[str]:
-    return {survey["current"]["inputs"] for survey in surveys if survey["landing"].get("rollout") == rollout}
+    releases = [survey["current"] for survey in surveys if survey["landing"].get("rollout") == rollout]
+    # A release is empty where its record is lost.
+    return {release["inputs"] for release in releases if release}
 
 
 def _surveyed(members: Mapping[str, Member]) -> list[Replica]:

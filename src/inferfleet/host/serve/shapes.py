@@ -139,7 +139,7 @@ class ReleaseSummary(Spanning, total=False):
 
 
 class Target(ReleaseSummary, total=False):
-    """A release that a host can switch to. Only a newly staged one has `tool`, `changes_units` and `takes_over`."""
+    """A release that a host can switch to. Only a newly staged one has the keys from `tool` to `is_current`."""
 
     stops: list[str]
     """The deployments that the switch starts, restarts or removes."""
@@ -148,5 +148,7 @@ class Target(ReleaseSummary, total=False):
     tool: str
     changes_units: bool
     takes_over: bool
+    is_current: bool
+    """The survey cannot tell this where the current release's record is lost."""
     resumes: bool
     """In a rollback: it is the host's current release, so the history stays as it is."""

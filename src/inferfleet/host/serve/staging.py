@@ -33,6 +33,7 @@ def stage(release: Release, zipapp: bytes, *, restart: Collection[str], take_ove
         "tool": hashlib.sha256(zipapp).hexdigest(),
         "changes_units": bool(diffs) and not _only_own_files_change(state, release),
         "takes_over": bool(foreign),
+        "is_current": release.id == state.current,
     }
     if release.span and not check:
         if release.span["firewall"]:
