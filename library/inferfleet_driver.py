@@ -13,13 +13,14 @@ attributes:
 options:
   step:
     description:
+      - V(record) writes a lost record again. Use it only where the host is known to have had these settings.
       - V(plan) makes every refusal and says what is to do. It changes nothing.
       - V(prepare) adds repositories, installs headers and compilers, and downloads packages. Servers may be running.
       - V(install) runs the vendor's installers and installs its packages. Servers must be stopped.
       - V(reload) unloads the old modules. It fails if that takes a reboot and none is allowed.
       - V(runtime) loads modules, starts the vendor's services, holds its packages, and describes the cards.
     type: str
-    choices: [plan, prepare, install, reload, runtime]
+    choices: [record, plan, prepare, install, reload, runtime]
     required: true
   accelerator:
     description: The C(accelerator) section of the desired state.
@@ -71,7 +72,11 @@ def main() -> None:
     module = AnsibleModule(
         argument_spec={
             **CODE_OPTIONS,
-            "step": {"type": "str", "required": True, "choices": ["plan", "prepare", "install", "reload", "runtime"]},
+            "step": {
+                "type": "str",
+                "required": True,
+                "choices": ["record", "plan", "prepare", "install", "reload", "runtime"],
+            },
             "accelerator": {"type": "dict", "required": True},
             "settings": {"type": "dict", "required": True},
             "serving": {"type": "bool", "default": False},

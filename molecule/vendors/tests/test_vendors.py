@@ -38,6 +38,18 @@ def test_nvidia_is_open_persistent_and_safe_from_upgrades(fleet):
     assert fleet.shell("h100", "dpkg-query -Wf '${Version}' libnvidia-common") == "580.65.06-1"
 
 
+def test_a_lost_driver_record_is_found_and_comes_back_with_no_install_or_restart(fleet):
+    hosts = ("p800", "npu")
+    before = [(fleet.invocation(host, "tiny"), installs(fleet, host)) for host in hosts]
+    for host in hosts:
+        fleet.shell(host, "rm /var/lib/inferfleet/driver.json")
+    assert fleet.fails("playbooks/verify.yml").failed == set(hosts)
+    assert "driver.json: is missing" in fleet.fails("site.yml", "-l", "p800", driver_version="5.19.0.0").text
+    fleet.succeeds("site.yml", "-l", ",".join(hosts))
+    fleet.succeeds("playbooks/verify.yml")
+    assert [(fleet.invocation(host, "tiny"), installs(fleet, host)) for host in hosts] == before
+
+
 def test_a_bad_checksum_stops_nothing(fleet):
     before = fleet.invocation("p800", "tiny"), installs(fleet, "p800")
     installer = {"src": "{{ lab_files['xre-5.19.0.0'].src }}", "sha256": "ab" * 32}

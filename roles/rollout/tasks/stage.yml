@@ -4,6 +4,13 @@
     name: accelerator
     rolespec_validate: false
 
+- name: Write the driver's lost record again
+  inferfleet_driver:
+    step: record
+    accelerator: "{{ inferfleet_desired.accelerator }}"
+    settings: "{{ inferfleet_desired.driver }}"
+  when: "'driver_state' in rollout_survey.findings | map(attribute='kind')"
+
 - name: Stage the driver
   ansible.builtin.import_role:
     name: driver

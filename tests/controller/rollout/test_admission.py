@@ -63,3 +63,11 @@ def test_a_server_that_is_left_alone_fails_the_run_unless_the_release_restarts_i
     survey = {**SURVEY, "servers": {"chat": {"left_alone": ["is in doubt"]}}}
     member = Member({}, survey, {"stops": stops, "goal": "release", "driver": False, "takes_over": False})
     assert event_of("node", member, {"groups": {}, "refusal": ""}, dry=False).get("cause") == cause
+
+
+@pytest.mark.parametrize(("wanted", "refused"), [("same", []), ("another build", ["is missing"])])
+def test_a_driver_without_its_record_cannot_change_in_the_run_that_writes_it_again(wanted, refused):
+    survey = {**SURVEY, "installed": {"hashes": {"driver": "same"}}, "undone": {}}
+    survey["findings"] = [{"kind": "driver_state", "text": "is missing"}]
+    desired = {"rollout": {"patches_only": False}, "identity": {"inputs": "a", "hashes": {"driver": wanted}}}
+    assert refusals(survey, {**desired, "fleet": {}}) == refused

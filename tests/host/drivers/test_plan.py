@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import pytest
 
-from inferfleet.host.base.errors import FleetError
-from inferfleet.host.driver import health, install, needs, packages, plan, state
+from inferfleet.host.base.errors import Finding, FleetError
+from inferfleet.host.driver import api, health, install, needs, packages, plan, state
 from inferfleet.host.driver.setup import Setup
 from inferfleet.host.vendors import kernel
 from inferfleet.host.vendors.base import Card, Component, Recipe, Repository, Vendor
@@ -191,3 +191,23 @@ def test_the_running_driver_must_be_of_the_installed_release(running, count):
     assert (
         len(health.inspect(host({"driver": "3.2.3"}, release_parts_in_driver=2, cards=lambda tool: [card]))[1]) == count
     )
+
+
+def test_a_lost_record_is_found_and_written_again_without_an_install(monkeypatch):
+    setup = host({"driver": "2.0"}, recorded={"driver": "new", "addon": "new"})
+    monkeypatch.setattr(Setup, "of", lambda *_: setup)
+    monkeypatch.setattr(health, "inspect", lambda _: ([], [Finding("driver", "card", "hung")]))
+    record = {"accelerator": {}, "settings": {}}
+    state.PATH.unlink()
+    assert [finding.kind for finding in api.findings(record)] == ["driver_state", "driver"]
+    for check, is_written in ((True, False), (False, True)):
+        assert api.perform("record", {}, {}, True, check=check)["changed"]
+        assert state.PATH.exists() is is_written
+    assert (needs.due(setup), api.perform("record", {}, {}, True, check=False)) == ({}, {})
+    assert [finding.kind for finding in api.findings(record)] == ["driver"]
+
+
+def test_a_driver_that_is_only_adopted_needs_no_record():
+    setup = host({"driver": "2.0"}, installers=())
+    state.PATH.unlink()
+    assert not needs.lacks_record(setup)

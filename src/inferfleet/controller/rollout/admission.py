@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterator
 
+from ...host.driver import state as driver_state
 from ...host.engine import baseline
 from ...host.serve.paths import unit_name
 from ...host.serve.shapes import Identity, Target
@@ -79,6 +80,10 @@ def _unwanted(survey: Survey, identity: Identity, rollout: RolloutSection) -> It
             f"the inventory asks for the release of the rollout {undone}, which was rolled back. "
             "Change the inventory, or add `-e rollout_allow_undone=true`."
         )
+    lost = [found["text"] for found in survey.get("findings", ()) if found["kind"] == driver_state.LOST]
+    # Another build of the installed version would pass for installed.
+    if lost and identity["hashes"]["driver"] != survey["installed"]["hashes"]["driver"]:
+        yield from lost
     if rollout["patches_only"]:
         running = survey["current"].get("hashes", {})
         others = [

@@ -11,16 +11,26 @@ from ..base.results import Result
 from ..sandbox.scope import Service, StoredService
 from ..vendors.base import Card, CardFields
 from ..vendors.detection import AcceleratorSection
-from . import health, install, needs, plan, upkeep
+from . import health, install, needs, plan, state, upkeep
 from .setup import Setup
 from .shapes import DriverRecord, DriverResult, DriverRuntime, DriverSection, Observed, Step
 from .state import State, owed_reboot
+
+RECORD_IS_LOST = (
+    "is missing, and only it tells which build of the driver is installed. "
+    "Run site.yml with the driver_* variables that this host last got, which writes it again"
+)
 
 
 def perform(
     step: Step, accelerator: AcceleratorSection, settings: DriverSection, serving: bool, *, check: bool
 ) -> DriverResult:
     setup = Setup.of(accelerator, settings)
+    if step == "record":
+        changes = [f"write {state.PATH}"] if needs.lacks_record(setup) else []
+        if changes and not check:
+            upkeep.record_adopted(setup, setup.recipe())
+        return _changed(changes)
     if step == "plan":
         return {"plan": plan.plan(setup, chosen=bool(accelerator["vendor"]), serving=serving)}
     if step == "prepare":
@@ -50,6 +60,8 @@ def findings(record: DriverRecord) -> list[Finding]:
     try:
         setup = Setup.of(record["accelerator"], record["settings"])
         cards, found = health.inspect(setup)
+        if needs.lacks_record(setup):
+            return [Finding(state.LOST, str(state.PATH), RECORD_IS_LOST), *found]
         # What follows asks the same tool, which need not time out twice.
         if found:
             return found

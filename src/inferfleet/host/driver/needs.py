@@ -6,6 +6,7 @@ from ..base.errors import FleetError
 from ..base.files import sha256_json
 from ..vendors import kernel
 from ..vendors.base import Component, Versions, same_version
+from . import state as driver_state
 from .setup import Setup
 from .state import State, owed_reboot
 
@@ -16,6 +17,13 @@ def source_of(setup: Setup, component: Component) -> str | None:
         # Different builds call themselves by one version.
         return setup.job.installers[component.name]["sha256"]
     return sha256_json([component.packages, component.version]) if component.packages else None
+
+
+def lacks_record(setup: Setup) -> bool:
+    """On a host that has had these settings, it means that the record was lost."""
+    if not setup.job.cards or driver_state.PATH.exists():
+        return False
+    return any(source_of(setup, component) for component in setup.recipe().components)
 
 
 def shortfall(component: Component, found: Versions) -> str | None:

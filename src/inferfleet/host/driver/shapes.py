@@ -9,7 +9,7 @@ from ..base.results import Result
 from ..vendors.base import CardFields, Versions
 from ..vendors.detection import AcceleratorSection
 
-Step = Literal["plan", "prepare", "install", "reload", "runtime"]
+Step = Literal["record", "plan", "prepare", "install", "reload", "runtime"]
 
 
 class DriverSection(TypedDict):

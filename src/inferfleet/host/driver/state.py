@@ -12,6 +12,8 @@ from ..base.files import write_atomic
 from ..base.records import RecordKind
 
 PATH = layout.STATE / "driver.json"
+LOST = "driver_state"
+"""The kind of the finding."""
 # Under /run, so that it is the reboot itself that clears it.
 REBOOT_NOTE = Path("/run/inferfleet-reboot-needed")
 

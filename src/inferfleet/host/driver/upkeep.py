@@ -71,7 +71,7 @@ def settle(setup: Setup, *, check: bool) -> list[str]:
     recipe = setup.recipe()
     changes = _define(setup, recipe, check=check) + hold(setup, check=check)
     if not check:
-        _record_adopted(setup, recipe)
+        record_adopted(setup, recipe)
     if setup.vendor.modules and setup.module_on_disk(setup.job.system.kernel) is None:
         return changes
     modules = [module for module in setup.vendor.modules if not kernel.loaded(module)]
@@ -114,7 +114,7 @@ def _define(setup: Setup, recipe: Recipe, *, check: bool) -> list[str]:
     return changes
 
 
-def _record_adopted(setup: Setup, recipe: Recipe) -> None:
+def record_adopted(setup: Setup, recipe: Recipe) -> None:
     """Take a driver of the right version as the inventory's own, so that another build of it is noticed."""
     known = State.load().components
     sources = {c.name: needs.source_of(setup, c) for c in recipe.components if c.name not in known}
