@@ -42,3 +42,5 @@ lab_hosts:
       HF_HUB_OFFLINE: "1"
       VLLM_NO_USAGE_STATS: "1"
       DO_NOT_TRACK: "1"
+      # Lab hosts have no g++, which a request for logprobs would need.
+      TORCHDYNAMO_DISABLE: "1"
