@@ -148,6 +148,8 @@ triton_toolchain_missing:
   - log: "CalledProcessError: Command '['/usr/bin/gcc-12', '/tmp/a/ma"
   - log: "RuntimeError: Cannot find ptxas"
   - log: "RuntimeError: Failed to find C compiler. Please specify via CC environment variable."
+  - log: "torch._inductor.exc.InductorError: InvalidCxxCompiler: No working C++ compiler found in torch._inductor.config"
+    says: TORCHDYNAMO_DISABLE
   - log: "/usr/bin/ld: cannot find -lcuda"
   - log: |
       File "/usr/lib/python3.12/subprocess.py", line 4, in check_call

@@ -7,6 +7,7 @@ from host.preflight.rig import Rig
 
 from inferfleet.host.base import layout
 from inferfleet.host.preflight import api, resources
+from inferfleet.host.serve import paths, release, state
 
 
 @pytest.fixture
@@ -18,6 +19,9 @@ def rig(monkeypatch):
         top.chmod(0o755)
         monkeypatch.setattr(layout, "PATCH_STATE", top / "state/patch")
         monkeypatch.setattr(api, "ANSWERS", top / "state/preflight")
+        monkeypatch.setattr(state, "PATH", top / "state/host.json")
+        monkeypatch.setattr(release, "FOLDER", top / "state/releases")
+        monkeypatch.setattr(paths, "UNITS", top / "units")
         # This machine's own disk and shared memory are no part of most tests.
         monkeypatch.setattr(resources, "MIN_CACHE_GIB", 0)
         monkeypatch.setattr(resources, "MIN_SHARED_GIB", 0)

@@ -41,6 +41,13 @@ class CudaFacts(TypedDict, total=False):
     driver: str
 
 
+class SamplerTools(TypedDict):
+    """Where torch will look when it compiles the sampler for the CPU. One of each list is enough."""
+
+    compilers: list[str]
+    headers: list[str]
+
+
 class _Problems(TypedDict):
     failures: list[Failure]
     gaps: list[Gap]
@@ -55,6 +62,7 @@ class Answer(_Problems, total=False):
     platform: str
     ops_loaded: bool
     triton_headers: str
+    sampler_tools: SamplerTools
 
 
 @dataclass(frozen=True)

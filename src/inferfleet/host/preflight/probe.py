@@ -71,6 +71,9 @@ def answer(command: list[str], model: str, spared: list[str], cuda_driver: str |
             if config is not None:
                 _load_model_code(notes, config)
                 _describe_model(notes, config, options)
+                # An engine that lacks one of these parts does not compile there.
+                with notes.asking("The sampler's compiler"), contextlib.suppress(ImportError, AttributeError):
+                    _describe_sampler(notes, config)
     if not any(failure["step"] == "import" for failure in notes.answer["failures"]):
         with notes.asking("The engine's compiled ops"):
             _import_ops(notes)
@@ -295,6 +298,26 @@ def _accepts(head_size: int) -> bool:
             else:
                 verdicts.append(head_size in (backend.get_supported_head_sizes() or [head_size]))
     return any(verdicts) or not verdicts
+
+
+def _describe_sampler(notes: Notes, config: Any) -> None:
+    """What torch will need for the first request for logprobs. Whether the host has it must stay out of the cache."""
+    platform = importlib.import_module("vllm.platforms").current_platform
+    if (
+        platform.device_type != "cpu"
+        or platform.simple_compile_backend != "inductor"
+        or config.runner_type == "pooling"
+    ):
+        return
+    helper = importlib.import_module("vllm.v1.sample.ops.logprobs").batched_count_greater_than
+    dynamo = importlib.import_module("torch._dynamo.config")
+    # With TORCHDYNAMO_DISABLE, torch.compile leaves the function as it is.
+    if hasattr(helper, "_torchdynamo_orig_callable") and not (dynamo.disable or dynamo.suppress_errors):
+        search = importlib.import_module("torch._inductor.config").cpp.cxx
+        notes.answer["sampler_tools"] = {
+            "compilers": [search] if isinstance(search, str) else [name for name in search if name is not None],
+            "headers": [sysconfig.get_path("include", "posix_prefix"), sysconfig.get_path("include")],
+        }
 
 
 def _platform() -> str:

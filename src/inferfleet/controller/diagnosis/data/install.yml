@@ -47,11 +47,19 @@ rules:
       If it comes from patch_bundles, rebuild it. Check that serve_env.LD_LIBRARY_PATH names no other toolkit.
 
   - kind: triton_toolchain_missing
+    match: 'No working C\+\+ compiler|InvalidCxxCompiler'
+    cause: >-
+      torch compiles C++ code, and finds no compiler: g++, or the one that CXX names. On the CPU, a request for logprobs
+      needs it even with enforce-eager.
+    fix: >-
+      Add g++ and the headers of the engine's Python (python{{ python | d("3") }}-dev, or python3-devel) to
+      engine_system_packages, or set `TORCHDYNAMO_DISABLE: "1"` in {{ deployment }}.env.
+  - kind: triton_toolchain_missing
     match:
       - '(?P<missing>\b(Python|pyconfig|std[a-z]+|limits|omp)\.h)\W{1,4}(No such|file not found|没有那个)'
       - 'main\.c:\d.*fatal error: (?P<missing>\w+\.h)'
       - '(^|[\s/])(?P<missing>gcc|g\+\+|cc|c\+\+|ninja): (command )?not found|(?P<missing_link>Ninja) is required'
-      - 'Failed to find (a )?C compiler|No working C\+\+ compiler|InvalidCxxCompiler'
+      - 'Failed to find (a )?C compiler'
       - '(cannot execute|trying to exec) .(cc1|as.:)'
       - "No such file or directory: '\\S*\\b(?P<missing>gcc|g\\+\\+|cc|c\\+\\+|clang|ninja|ldconfig)'"
       - 'cannot find (?P<missing>-l:?(lib)?cuda\b|S?crt\w+\.o|.ld.$)|(?P<missing_link>libcuda\.so) cannot (be )?found'
