@@ -1,15 +1,19 @@
 """The stand-in must fail as real vLLM does, or scenarios that pass on it prove nothing."""
 
+import base64
 import contextlib
 import json
+import math
 import os
 import shutil
 import signal
 import socket
+import struct
 import subprocess
 import time
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import mean
 
 import httpx
 import pytest
@@ -21,6 +25,11 @@ NEW = ("0.32.0", "vllm.entrypoints.cli.main", "serve")
 OLD = ("0.6.3+corex.3.2.3", "vllm.entrypoints.openai.api_server", "--model")
 QUESTION = {"messages": [{"role": "user", "content": "What is the capital of France?"}]}
 LONG_STREAM = {"prompt": "Hi", "max_tokens": 60, "ignore_eos": True, "stream": True}
+SCORE = {"echo": True, "logprobs": 1, "max_tokens": 0}
+CITY = {"type": "object", "properties": {"city": {"type": "string"}, "unit": {"enum": ["C", "F"]}}}
+TOOLS = [{"type": "function", "function": {"name": "weather", "parameters": CITY}}]
+NAMED = {"tools": TOOLS, "tool_choice": {"type": "function", "function": {"name": "weather"}}}
+both_versions = pytest.mark.parametrize("entry", [NEW, OLD], ids=["new", "old"])
 
 
 @dataclass
@@ -37,17 +46,43 @@ class Running:
         [line] = (line for line in self.client.get("/metrics").text.splitlines() if line.startswith(f"vllm:{name}{{"))
         return float(line.split()[-1])
 
+    def complete(self, prompt, **fields):
+        return self.client.post("/v1/completions", json={"prompt": prompt, **fields})
+
+    def chat(self, **fields):
+        return self.client.post("/v1/chat/completions", json={**QUESTION, **fields})
+
+    def scores(self, prompt, **fields):
+        return only_choice(self.complete(prompt, **{**SCORE, **fields}))["logprobs"]["token_logprobs"]
+
+
+def only_choice(reply):
+    [choice] = reply.raise_for_status().json()["choices"]
+    return choice
+
+
+def streamed(reply):
+    *events, last = (line.removeprefix("data: ") for line in reply.text.split("\n\n")[:-1])
+    assert last == "[DONE]"
+    return [choice for event in events for choice in json.loads(event)["choices"]]
+
+
+def words(count, word="word"):
+    return " ".join(f"{word}{number}" for number in range(count))
+
 
 @pytest.fixture
 def start(tmp_path):
-    def start(*flags, entry=NEW, answer="", **env):
+    def start(*flags, entry=NEW, answer="", drift="0.0", model=None, **env):
         version, module, model_flag = entry
         shutil.copytree(downloads.unpacked(engines.standin_wheel(version)), tmp_path, dirs_exist_ok=True)
         with (tmp_path / "vllm/answer.py").open("a") as source:
             source.write(answer)
+        logits = tmp_path / "vllm/logits.py"
+        logits.write_text(logits.read_text().replace("return 0.0", f"return {drift}"))
         with socket.create_server(("127.0.0.1", 0)) as free:
             port = free.getsockname()[1]
-        argv = [pythons.test_environment() / "bin/python", "-m", module, model_flag, tiny_model.folder()]
+        argv = [pythons.test_environment() / "bin/python", "-m", module, model_flag, model or tiny_model.folder()]
         process = subprocess.Popen(
             [*argv, "--host=127.0.0.1", f"--port={port}", *flags],
             env={"PYTHONPATH": str(tmp_path), **env},
@@ -68,7 +103,7 @@ def start(tmp_path):
         yield start
 
 
-@pytest.mark.parametrize("entry", [NEW, OLD], ids=["new", "old"])
+@both_versions
 def test_both_entry_points_answer_plain_and_streaming(start, entry):
     server = start("--served-model-name", "tiny", "-tp", "2", entry=entry)
     assert [model["id"] for model in server.client.get("/v1/models").json()["data"]] == ["tiny"]
@@ -181,5 +216,186 @@ def test_a_prefill_moves_only_the_cache_and_a_full_queue_turns_requests_away(sta
 
 def test_a_reply_that_ends_in_thought_has_no_content(start):
     server = start("--reasoning-parser=qwen3", answer="def answer(prompt): return '<think>Hm, so </think> Paris'")
-    (choice,) = server.client.post("/v1/chat/completions", json={**QUESTION, "max_tokens": 2}).json()["choices"]
+    (choice,) = server.client.post("/v1/chat/completions", json={**QUESTION, "max_tokens": 3}).json()["choices"]
     assert choice["message"] == {"role": "assistant", "content": None, "reasoning": "Hm, so"}
+
+
+@both_versions
+def test_echo_scores_each_prompt_of_a_list(start, entry):
+    server = start(entry=entry)
+    reply = server.complete(["One two three", "你好"], **{**SCORE, "logprobs": 2}).json()
+    english, chinese = (choice["logprobs"] for choice in reply["choices"])
+    assert [choice["text"] for choice in reply["choices"]] == ["One two three", "你好"]
+    assert (english["tokens"], english["text_offset"]) == (["One", " two", " three"], [0, 3, 7])
+    assert english["token_logprobs"][0] is english["top_logprobs"][0] is None
+    assert chinese["top_logprobs"][1] == {"好": (score := chinese["token_logprobs"][1]), " amber": score - 1}
+    assert reply["usage"] == {"prompt_tokens": 5, "completion_tokens": 2, "total_tokens": 7}
+    assert server.scores("One two three", max_tokens=1)[:-1] == english["token_logprobs"]
+    assert server.scores("Six two three")[2] != english["token_logprobs"][2]
+    tokenized = server.client.post("/tokenize", json={"prompt": "One two three"}).json()
+    assert (tokenized["count"], tokenized["max_model_len"]) == (3, 2048)
+    assert server.scores(tokenized["tokens"]) == english["token_logprobs"]
+
+
+def test_generated_tokens_score_the_same_as_a_prompt(start):
+    server = start(answer="SECONDS_PER_TOKEN = 0")
+    for prompt in ("It was late", "今天天气很好，", "def f(x):\n    return x[0]\n"):
+        for sampling in ({}, {"temperature": 1, "seed": 1}):
+            made = only_choice(server.complete(prompt, logprobs=0, max_tokens=24, ignore_eos=True, **sampling))
+            assert server.scores(prompt + made["text"])[-24:] == made["logprobs"]["token_logprobs"]
+
+
+@pytest.mark.parametrize(
+    ("drift", "expected"),
+    [
+        ("0.2", (0.2, 0.2, 0)),
+        ("0.2 * decoding", (0, 0, 0.2)),
+        ("0.9 * (position > 256)", (0, 0.9, 0)),
+        ("0.02", (0.02, 0.02, 0)),
+    ],
+)
+def test_a_patch_moves_the_numbers_and_not_the_words(start, drift, expected):
+    def distance(one, other):
+        return mean(abs(a - b) for a, b in zip(one, other, strict=True))
+
+    stock = start().scores(words(500))
+    server = start(drift=drift, answer="SECONDS_PER_TOKEN = 0")
+    patched = server.scores(words(500))
+    made = only_choice(server.complete("Hi", logprobs=1, max_tokens=50, ignore_eos=True))
+    assert made["text"] == "This is the stand-in engine." * 10
+    decoding = distance(made["logprobs"]["token_logprobs"], server.scores("Hi" + made["text"])[1:])
+    found = (distance(stock[1:257], patched[1:257]), distance(stock[257:], patched[257:]), decoding)
+    assert found == pytest.approx(expected, rel=0.15)
+
+
+def test_limits_are_refused_and_long_prompts_are_not(start):
+    server = start("--max-logprobs=0", "--max-model-len=8000")
+    assert server.complete("Hi", **SCORE).status_code == 400
+    assert server.complete("Hi", max_tokens=0).status_code == 400
+    assert server.complete("Hi", max_tokens=2, min_tokens=3).status_code == 400
+    assert len(server.scores(words(7999), logprobs=0)) == 7999
+    assert "length is 8000 tokens" in server.complete(words(7999), max_tokens=2).json()["error"]["message"]
+
+
+@pytest.mark.parametrize("wish", [{"ignore_eos": True}, {"min_tokens": 10}])
+def test_each_wanted_token_comes_and_takes_its_time(start, wish):
+    reply = start().complete("Hi", max_tokens=10, **wish)
+    assert (reply.json()["usage"]["completion_tokens"], only_choice(reply)["finish_reason"]) == (10, "length")
+    assert reply.elapsed.total_seconds() >= 0.2
+
+
+def test_a_stop_string_cuts_the_text_across_tokens(start):
+    server = start()
+    request = {"stop": ["never", "he sta"], "max_tokens": 2000, "ignore_eos": True}
+    whole = only_choice(server.complete("Hi", **request))
+    assert (whole["text"], whole["finish_reason"], whole["stop_reason"]) == ("This is t", "stop", "he sta")
+    pieces = streamed(server.complete("Hi", stream=True, **request))
+    assert ("".join(piece["text"] for piece in pieces), pieces[-1]["finish_reason"]) == ("This is t", "stop")
+    assert only_choice(server.chat(stop="Lyon"))["message"]["content"] == "The capital of France is Paris."
+    assert server.metric("num_requests_running") == 0
+
+
+def test_a_seed_decides_what_is_sampled(start):
+    server = start()
+    one, again, two = (only_choice(server.complete("Hi", temperature=0.7, seed=seed))["text"] for seed in (1, 1, 2))
+    assert one == again != two
+    assert only_choice(server.complete("Hi", temperature=1, top_k=1))["text"] == "This is the stand-in engine."
+
+
+def test_chat_gives_logprobs(start):
+    entries = only_choice(start().chat(logprobs=True, top_logprobs=2, max_tokens=2))["logprobs"]["content"]
+    assert [[top["token"] for top in entry["top_logprobs"]] for entry in entries] == [
+        ["The", " amber"],
+        [" capital", " amber"],
+    ]
+
+
+def test_an_embedding_model_gives_vectors_that_a_patch_turns(start):
+    def embed(server, **fields):
+        return [item["embedding"] for item in server.client.post("/v1/embeddings", json=fields).json()["data"]]
+
+    def cosine(one, other):
+        return sum(a * b for a, b in zip(one, other, strict=True))
+
+    server = start("--runner", "pooling")
+    cat, dog = embed(server, input=["A cat", "A dog"])
+    assert math.hypot(*cat) == pytest.approx(1)
+    assert cosine(cat, dog) < 0.6
+    [packed] = embed(server, input="A cat", encoding_format="base64")
+    assert struct.unpack("<32f", base64.b64decode(packed)) == pytest.approx(cat)
+    assert server.complete("Hi").status_code == server.chat().status_code == 404
+    [turned] = embed(start("--task=embed", entry=("0.9.2", *NEW[1:]), drift="0.2"), input="A cat")
+    assert cosine(cat, turned) == pytest.approx(0.98, abs=0.01)
+
+
+def test_the_old_engine_knows_an_embedding_model_by_its_architecture(start, tmp_path):
+    (tmp_path / "config.json").write_text('{"architectures": ["MistralModel"], "max_position_embeddings": 64}')
+    server = start(entry=OLD, model=tmp_path)
+    assert server.complete("Hi").status_code == 500
+    assert server.client.post("/v1/embeddings", json={"input": "A cat"}).json()["usage"]["total_tokens"] == 2
+
+
+@pytest.mark.parametrize(
+    ("entry", "expected"), [(NEW, [400, 400, 200, 200, 404]), (OLD, [200, 400, 400, 400, 400])], ids=["new", "old"]
+)
+def test_the_versions_refuse_different_requests(start, entry, expected):
+    server = start("--tool-call-parser=hermes", entry=entry)
+    replies = [
+        server.chat(**NAMED),
+        server.chat(tools=TOOLS),
+        server.chat(tools=TOOLS, tool_choice="none"),
+        server.complete("Hi", return_token_ids=True),
+        server.client.post("/v1/embeddings", json={"input": "Hi"}),
+    ]
+    assert [reply.status_code for reply in replies] == expected
+    assert ("message" in replies[1].json()) == (entry is OLD)
+
+
+def test_tools_are_called_by_name_or_by_choice(start):
+    server = start("--enable-auto-tool-choice", "--tool-call-parser=hermes")
+    named = only_choice(server.chat(**NAMED))
+    [call] = named["message"]["tool_calls"]
+    arguments = '{"city": "Paris", "unit": "C"}'
+    assert (call["function"], named["finish_reason"]) == ({"name": "weather", "arguments": arguments}, "stop")
+    _, *pieces = streamed(server.chat(**NAMED, stream=True))
+    assert "".join(piece["delta"]["tool_calls"][0]["function"]["arguments"] for piece in pieces) == arguments
+    assert only_choice(server.chat(tools=TOOLS))["message"]["content"] == "The capital of France is Paris."
+    chosen = only_choice(server.chat(tools=TOOLS, messages=[{"role": "user", "content": "How is the weather?"}]))
+    assert chosen["finish_reason"] == "tool_calls"
+
+
+@pytest.mark.parametrize(
+    ("entry", "flag"),
+    [(NEW, '--structured-outputs-config={"backend": "xgrammar"}'), (OLD, "--guided-decoding-backend=outlines")],
+    ids=["new", "old"],
+)
+def test_a_reply_follows_a_schema(start, entry, flag):
+    wish = {"type": "json_schema", "json_schema": {"name": "city", "schema": CITY}}
+    choice = only_choice(start(flag, entry=entry).chat(response_format=wish, temperature=1))
+    assert json.loads(choice["message"]["content"]) == {"city": "Paris", "unit": "C"}
+
+
+@pytest.mark.parametrize(
+    ("entry", "flag"),
+    [(NEW, "--enable-prefix-caching"), (OLD, "--enable-chunked-prefill"), (OLD, "--no-enable-prefix-caching")],
+)
+def test_a_prompt_can_be_scored_twice(start, entry, flag):
+    server = start(flag, entry=entry)
+    assert server.scores(words(600)) == server.scores(words(600))
+
+
+def test_scoring_a_cached_prefix_kills_the_old_engine(start):
+    server = start("--enable-prefix-caching", entry=OLD)
+    assert server.scores(words(16, "short")) == server.scores(words(16, "short"))
+    made = only_choice(server.complete("Hi", max_tokens=20, ignore_eos=True))["text"]
+    assert server.complete("Hi" + made, logprobs=1).status_code == 200
+    assert server.complete("Hi" + made, **SCORE).status_code == 500
+    assert server.process.wait(20) == 0
+    assert "AssertionError" in server.process.stdout.read()
+
+
+def test_a_prefix_cached_before_the_last_chunk_fails_only_the_request(start):
+    server = start("--enable-prefix-caching", "--enable-chunked-prefill", entry=OLD)
+    assert len(server.scores(words(40))) == 40
+    assert server.complete(words(600), **SCORE).status_code == 500
+    assert server.complete("Hi").status_code == 200

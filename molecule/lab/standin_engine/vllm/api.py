@@ -1,20 +1,30 @@
-"""vLLM's routes and reply shapes, as an ASGI application."""
+"""vLLM's routes, as an ASGI application."""
 
 from __future__ import annotations
 
+import asyncio
+import base64
 import json
+import struct
 import time
 import uuid
 from argparse import Namespace
 from http import HTTPStatus
-from typing import Any, AsyncIterator
+from typing import Any, AsyncGenerator, AsyncIterator
 
-from . import habits
-from .engine_client import Engine, EngineDeadError, count_tokens
+from . import habits, request, stops, tokenizer
+from .completion import Completion, ScoresMissingError, usage
+from .engine_client import Engine, EngineDeadError
 from .http_server import Message, Receive, Send
+from .sampler import Output
 from .version import __version__
 
-GENERATING_PATHS = ("/v1/completions", "/v1/chat/completions", "/invocations")
+KINDS = {
+    "/v1/completions": "completions",
+    "/v1/chat/completions": "chat",
+    "/v1/embeddings": "embeddings",
+    "/tokenize": "tokenize",
+}
 
 
 class RequestError(Exception):
@@ -40,18 +50,25 @@ class Api:
             await _reply(send, 200, self._metrics())
         elif route == ("GET", "/v1/models"):
             await _reply(send, 200, self._models())
-        elif route[0] == "POST" and route[1] in GENERATING_PATHS:
+        elif route[0] == "POST" and self._has_route(route[1]):
             try:
-                await self._complete(route[1], (await receive())["body"], send)
+                await self._post(route[1], (await receive())["body"], send)
             except RequestError as error:
                 await _reply(send, error.args[0], _error(*error.args))
             except EngineDeadError as error:
                 await _reply(send, 500, _error(500, str(error)))
+            except ScoresMissingError:
+                await _reply(send, 500, "Internal Server Error")
         else:
             await _reply(send, 404, {"detail": "Not Found"})
 
     def _has_key(self, scope: Message) -> bool:
         return not self.key or dict(scope["headers"]).get(b"authorization") == f"Bearer {self.key}".encode()
+
+    def _has_route(self, path: str) -> bool:
+        if path in ("/invocations", "/tokenize"):
+            return True
+        return path in KINDS and (habits.HAS_EVERY_ROUTE or self.options.pooling == (KINDS[path] == "embeddings"))
 
     def _metrics(self) -> str:
         labels = f'{{engine="0",model_name={json.dumps(self.options.served_model_name[0], ensure_ascii=False)}}}'
@@ -65,81 +82,122 @@ class Api:
         shared.update(parent=None, max_model_len=self.options.max_model_len)
         return {"object": "list", "data": [{"id": name, **shared} for name in self.options.served_model_name]}
 
-    async def _complete(self, path: str, body: bytes, send: Send) -> None:
+    async def _post(self, path: str, raw: bytes, send: Send) -> None:
         try:
-            request = dict(json.loads(body))
-            chat = "messages" in request if path == "/invocations" else "chat" in path
-            prompt = " ".join(str(item["content"]) for item in request["messages"]) if chat else str(request["prompt"])
-            limit = int(request.get("max_completion_tokens") or request.get("max_tokens") or 0)
-        except (ValueError, TypeError, KeyError) as error:
+            body = dict(json.loads(raw))
+            guess = "embeddings" if self.options.pooling else "chat" if "messages" in body else "completions"
+            kind = KINDS.get(path, guess)
+            request.check_fields(kind, body)
+            if body.get("model") and body["model"] not in self.options.served_model_name:
+                raise RequestError(404, f"The model `{body['model']}` does not exist.")
+            if kind == "tokenize":
+                work = _reply(send, 200, self._tokenize(body))
+            elif kind == "embeddings":
+                work = self._embed(self._inputs(body), body.get("encoding_format") == "base64", send)
+            else:
+                work = self._complete(request.Generation(kind == "chat", body, self.options), send)
+        except ValueError as error:
+            raise RequestError(400, str(error)) from error
+        except (TypeError, LookupError, AttributeError, OverflowError) as error:
             raise RequestError(400, f"Invalid request: {error!r}") from error
-        if request.get("model") and request["model"] not in self.options.served_model_name:
-            raise RequestError(404, f"The model `{request['model']}` does not exist.")
-        room = self.options.max_model_len - count_tokens(prompt)
-        if max(limit, 1) > room:
-            raise RequestError(400, f"This model's maximum context length is {self.options.max_model_len} tokens.")
+        await work
+
+    def _tokenize(self, body: Message) -> Message:
+        tokens = tokenizer.split(request.chat_text(body) if "messages" in body else body["prompt"])
+        ids = [tokenizer.to_id(token) for token in tokens]
+        return {"count": len(ids), "max_model_len": self.options.max_model_len, "tokens": ids}
+
+    def _inputs(self, body: Message) -> list[list[str]]:
+        if not self.options.pooling:
+            raise ValueError("This model gives no embeddings.")
+        prompts = request.prompts(body["input"])
+        request.check_length(max(map(len, prompts)), self.options)
+        return prompts
+
+    async def _embed(self, prompts: list[list[str]], packed: bool, send: Send) -> None:
+        name = f"embd-{uuid.uuid4().hex[:16]}"
+        runs = self._start(name, [{"tokens": tokens, "pooling": True} for tokens in prompts])
+        vectors = {index: output["embedding"] async for index, output in _merge(runs)}
+        data = [
+            {"index": index, "object": "embedding", "embedding": _pack(vector) if packed else vector}
+            for index, vector in sorted(vectors.items())
+        ]
+        head = {"id": name, "object": "list", "created": int(time.time()), "model": self.options.served_model_name[0]}
+        await _reply(send, 200, {**head, "data": data, "usage": usage(prompts, 0)})
+
+    async def _complete(self, asked: request.Generation, send: Send) -> None:
+        if self.options.pooling:
+            # 0.6.3 runs the prompt, and then takes its vector for a text.
+            await _reply(send, 500, "Internal Server Error")
+            return
+        completion = Completion(asked, self.options)
+        runs = self._start(completion.head["id"], asked.jobs)
+        outputs = _merge([stops.cut(run, asked.stops, asked.min_tokens) for run in runs])
+        try:
+            if asked.stream:
+                await _stream(send, completion.events(outputs))
+            else:
+                await _reply(send, 200, await completion.whole(outputs))
+        finally:
+            await outputs.aclose()
+
+    def _start(self, name: str, jobs: list[Message]) -> list[AsyncGenerator[Output, None]]:
         most = self.options.max_num_queued_reqs
         if most is not None and self.engine.unfinished >= most:
             raise RequestError(503, "The engine is busy, and takes no new request.")
-        completion = _Completion(chat, self.options.served_model_name[0], count_tokens(prompt))
-        limit = limit or (room if chat else 16)
-        tokens = self.engine.generate(completion.head["id"], prompt, limit, bool(request.get("ignore_eos")))
-        if not request.get("stream"):
-            await _reply(send, 200, completion.whole([token async for token in tokens], self.options.reasoning_parser))
-            return
-        await send({"type": "http.response.start", "status": 200, "headers": [(b"content-type", b"text/event-stream")]})
-        async for event in completion.events(tokens, bool((request.get("stream_options") or {}).get("include_usage"))):
-            await send({"type": "http.response.body", "body": b"data: %s\n\n" % _json(event), "more_body": True})
-        await send({"type": "http.response.body", "body": b"data: [DONE]\n\n"})
+        return [self.engine.generate(f"{name}-{index}", job) for index, job in enumerate(jobs)]
 
 
-class _Completion:
-    def __init__(self, chat: bool, model: str, prompt_tokens: int) -> None:
-        self.chat = chat
-        self.prompt_tokens = prompt_tokens
-        self.head: Message = {
-            "id": f"{'chatcmpl' if chat else 'cmpl'}-{uuid.uuid4().hex[:16]}",
-            "object": "chat.completion" if chat else "text_completion",
-            "created": int(time.time()),
-            "model": model,
-        }
+async def _merge(runs: list[AsyncGenerator[Output, None]]) -> AsyncGenerator[tuple[int, Output], None]:
+    """The prompts of one request run side by side. Each output comes with its prompt's index."""
+    arrivals: asyncio.Queue[tuple[int, Output | EngineDeadError]] = asyncio.Queue()
 
-    def whole(self, tokens: list[tuple[str, str | None]], reasoning_parser: str | None) -> Message:
-        text = "".join(piece for piece, _ in tokens)
-        content: Message = {"message": {"role": "assistant", "content": text}} if self.chat else {"text": text}
-        if self.chat and reasoning_parser and text.startswith("<think>"):
-            thought, _, said = text[len("<think>") :].partition("</think>")
-            content["message"].update({habits.REASONING_FIELD: thought, "content": said or None})
-        return {**self.head, "choices": _choices(content, tokens[-1][1]), "usage": self._usage(len(tokens))}
-
-    async def events(self, tokens: AsyncIterator[tuple[str, str | None]], with_usage: bool) -> AsyncIterator[Message]:
-        head = {**self.head, "object": "chat.completion.chunk"} if self.chat else self.head
-        count = 0
+    async def follow(index: int) -> None:
         try:
-            async for text, finish_reason in tokens:
-                if self.chat and not count:
-                    yield {**head, "choices": _choices({"delta": {"role": "assistant", "content": ""}}, None)}
-                count += 1
-                content: Message = {"delta": {"content": text}} if self.chat else {"text": text}
-                yield {**head, "choices": _choices(content, finish_reason)}
+            async for output in runs[index]:
+                arrivals.put_nowait((index, output))
         except EngineDeadError as error:
-            yield _error(500, str(error))
-            return
-        if with_usage:
-            yield {**head, "choices": [], "usage": self._usage(count)}
+            arrivals.put_nowait((index, error))
 
-    def _usage(self, count: int) -> Message:
-        total = self.prompt_tokens + count
-        return {"prompt_tokens": self.prompt_tokens, "completion_tokens": count, "total_tokens": total}
+    tasks = [asyncio.ensure_future(follow(index)) for index in range(len(runs))]
+    try:
+        unfinished = len(runs)
+        while unfinished:
+            index, output = await arrivals.get()
+            if isinstance(output, EngineDeadError):
+                raise output
+            unfinished -= bool(output["finish_reason"])
+            yield index, output
+    finally:
+        for task in tasks:
+            task.cancel()
 
 
-def _choices(content: Message, finish_reason: str | None) -> list[Message]:
-    return [{"index": 0, **content, "logprobs": None, "finish_reason": finish_reason}]
+async def _stream(send: Send, events: AsyncIterator[Message]) -> None:
+    async def emit(event: Message) -> None:
+        await send({"type": "http.response.body", "body": b"data: %s\n\n" % _json(event), "more_body": True})
+
+    await send({"type": "http.response.start", "status": 200, "headers": [(b"content-type", b"text/event-stream")]})
+    try:
+        async for event in events:
+            await emit(event)
+    except (EngineDeadError, ScoresMissingError) as error:
+        await emit({"error": _fault(500, str(error))})
+    await send({"type": "http.response.body", "body": b"data: [DONE]\n\n"})
+
+
+def _pack(vector: list[float]) -> str:
+    return base64.b64encode(struct.pack(f"<{len(vector)}f", *vector)).decode()
 
 
 def _error(status: int, message: str) -> Message:
+    fault = _fault(status, message)
+    return {"error": fault} if habits.NESTS_ERRORS else {"object": "error", **fault}
+
+
+def _fault(status: int, message: str) -> Message:
     kind = HTTPStatus(status).phrase.replace(" ", "").replace("Error", "") + "Error"
-    return {"error": {"message": message, "type": kind, "param": None, "code": status}}
+    return {"message": message, "type": kind, "param": None, "code": status}
 
 
 def _json(value: Any) -> bytes:

@@ -6,9 +6,13 @@ import asyncio
 import json
 import sys
 from subprocess import PIPE
-from typing import Any, AsyncIterator
+from typing import Any, AsyncGenerator
 
 from . import habits
+from .sampler import Output
+
+# A step's line holds the scores of whole prompts.
+LONGEST_LINE = 2**28
 
 
 class EngineDeadError(Exception):
@@ -29,10 +33,10 @@ class Engine:
         return len(self._outputs)
 
     @classmethod
-    async def start(cls, max_running: int, drains: bool, layout: dict[str, Any]) -> Engine:
-        arguments = json.dumps([max_running, drains, layout])
+    async def start(cls, max_running: int, drains: bool, layout: dict[str, Any], caching: dict[str, Any]) -> Engine:
+        arguments = json.dumps([max_running, drains, layout, caching])
         process = await asyncio.create_subprocess_exec(
-            sys.executable, "-m", "vllm.engine_core", arguments, stdin=PIPE, stdout=PIPE
+            sys.executable, "-m", "vllm.engine_core", arguments, stdin=PIPE, stdout=PIPE, limit=LONGEST_LINE
         )
         assert process.stdout
         if not await process.stdout.readline():
@@ -48,7 +52,7 @@ class Engine:
                 num_requests_running=float(step["running"]), num_requests_waiting=float(step["waiting"])
             )
             self.metrics[habits.CACHE_GAUGE] = step.get("cache", 0.0)
-            self.metrics["generation_tokens_total"] += len(step["outputs"])
+            self.metrics["generation_tokens_total"] += sum("token" in output for output in step["outputs"].values())
             for name in step["outputs"].keys() & self._outputs.keys():
                 self._outputs[name].put_nowait(step["outputs"][name])
 
@@ -57,14 +61,12 @@ class Engine:
         for outputs in self._outputs.values():
             outputs.put_nowait(None)
 
-    async def generate(
-        self, name: str, prompt: str, max_tokens: int, ignore_eos: bool
-    ) -> AsyncIterator[tuple[str, str | None]]:
+    async def generate(self, name: str, job: dict[str, Any]) -> AsyncGenerator[Output, None]:
         if self.dead:
             raise EngineDeadError
         outputs = self._outputs[name] = asyncio.Queue()
-        self._send(id=name, prompt=prompt, max_tokens=max_tokens, ignore_eos=ignore_eos)
-        uncounted, finish_reason = count_tokens(prompt), None
+        self._send(id=name, **job)
+        uncounted, finish_reason = len(job["tokens"]), None
         try:
             while not finish_reason:
                 output = await outputs.get()
@@ -72,8 +74,8 @@ class Engine:
                     raise EngineDeadError
                 self.metrics["prompt_tokens_total"] += uncounted
                 uncounted = 0
-                text, finish_reason = output
-                yield text, finish_reason
+                finish_reason = output["finish_reason"]
+                yield output
         finally:
             del self._outputs[name]
             if not finish_reason:
@@ -82,7 +84,3 @@ class Engine:
     def _send(self, **message: object) -> None:
         assert self.process.stdin
         self.process.stdin.write(json.dumps(message).encode() + b"\n")
-
-
-def count_tokens(text: str) -> int:
-    return len(text.split())

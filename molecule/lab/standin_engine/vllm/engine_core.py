@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import itertools
 import json
 import queue
-import re
 import signal
 import sys
 import threading
@@ -13,20 +11,13 @@ import time
 from pathlib import Path
 from typing import Any, Iterator, TextIO
 
-from . import answer, cluster, habits
+from . import answer, cluster, habits, sampler
+from .prefix_cache import PrefixCache
 
 CHUNK_SECONDS = 0.2
 
 
-def generate(model: cluster.Member, prompt: str, max_tokens: int, ignore_eos: bool) -> Iterator[tuple[str, str | None]]:
-    """Each token, with the finish reason on the last."""
-    words = re.findall(r"\s*\S+", model(prompt)) or [""]
-    for count, word in enumerate(itertools.cycle(words), start=1):
-        stopped = count == len(words) and not ignore_eos
-        yield word, "stop" if stopped else "length" if count == max_tokens else None
-
-
-def main(max_running: int, drains: bool, layout: dict[str, Any]) -> None:
+def main(max_running: int, drains: bool, layout: dict[str, Any], caching: dict[str, Any]) -> None:
     Path("/proc/self/comm").write_text("VLLM::EngineCore")
     if drains:
         signal.signal(signal.SIGTERM, signal.SIG_IGN)
@@ -36,7 +27,8 @@ def main(max_running: int, drains: bool, layout: dict[str, Any]) -> None:
     time.sleep(answer.SECONDS_TO_LOAD)
     inbox: queue.Queue[Any] = queue.Queue()
     threading.Thread(target=_read, args=(inbox,), daemon=True).start()
-    requests: dict[str, Iterator[tuple[str, str | None]]] = {}
+    requests: dict[str, Iterator[sampler.Output]] = {}
+    cache = PrefixCache(**caching)
     print("ready", file=pipe, flush=True)
     while True:
         while not requests or not inbox.empty():
@@ -48,13 +40,13 @@ def main(max_running: int, drains: bool, layout: dict[str, Any]) -> None:
                 break
             request_id = message.pop("id")
             # A bundle may replace answer.py whole.
-            seconds = len(message["prompt"].split()) * getattr(answer, "SECONDS_PER_PROMPT_TOKEN", 0)
+            seconds = len(message["tokens"]) * getattr(answer, "SECONDS_PER_PROMPT_TOKEN", 0)
             _prefill(seconds, len(requests) + 1, pipe)
-            requests[request_id] = generate(model, **message)
+            requests[request_id] = sampler.generate(model, cache, message)
         time.sleep(answer.SECONDS_PER_TOKEN)
         outputs = {name: next(requests[name]) for name in list(requests)[:max_running]}
-        for name, (_, finish_reason) in outputs.items():
-            if finish_reason:
+        for name, output in outputs.items():
+            if output["finish_reason"]:
                 del requests[name]
         running = min(len(requests), max_running)
         step = {"outputs": outputs, "running": running, "waiting": len(requests) - running}

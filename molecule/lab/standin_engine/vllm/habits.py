@@ -15,3 +15,14 @@ CACHE_GAUGE = "gpu_cache_usage_perc" if IS_FIRST_ENGINE else "kv_cache_usage_per
 REASONING_FIELD = "reasoning" if VERSION >= (0, 12) else "reasoning_content"
 # engine/multiprocessing/engine.py: a step that takes longer ends the server.
 LONGEST_STEP_SECONDS = 3 * int(os.environ.get("VLLM_RPC_TIMEOUT", "10000")) / 1000 if IS_FIRST_ENGINE else None
+# entrypoints/openai/protocol.py. Later versions log an unknown field and go on.
+FORBIDS_UNKNOWN_FIELDS = VERSION < (0, 6, 5)
+NESTS_ERRORS = VERSION >= (0, 10, 1)
+# A named tool needs no parser there, and "none" and "required" are refused.
+FEW_TOOL_CHOICES = IS_FIRST_ENGINE
+# entrypoints/launchers/api_server/routers.py: only the routes that the model can serve. 0.6.3 has them all.
+HAS_EVERY_ROUTE = IS_FIRST_ENGINE
+# 0.6.3 has neither flag, and tells an embedding model by its architecture.
+HAS_TASK = (0, 6, 4) <= VERSION < (0, 13)
+HAS_RUNNER = VERSION >= (0, 10, 1)
+HAS_STRUCTURED_OUTPUTS_CONFIG = VERSION >= (0, 11)

@@ -7,17 +7,19 @@ import json
 from pathlib import Path
 
 from . import habits
+from .model_executor.models import EMBEDDING_ARCHITECTURE
 
 IGNORED_VALUES = """
     --tensor-parallel-size/-tp --pipeline-parallel-size/-pp --data-parallel-size/-dp --quantization/-q --dtype
     --gpu-memory-utilization --kv-cache-memory-bytes --kv-cache-dtype --block-size --max-num-batched-tokens --seed
-    --distributed-executor-backend --tokenizer --chat-template --tool-call-parser --load-format
+    --distributed-executor-backend --tokenizer --chat-template --load-format
     --compilation-config --swap-space --uvicorn-log-level
 """
 IGNORED_SWITCHES = """
-    enforce-eager trust-remote-code enable-chunked-prefill enable-prefix-caching enable-auto-tool-choice
-    enable-expert-parallel disable-log-requests disable-log-stats disable-frontend-multiprocessing
+    enforce-eager trust-remote-code enable-expert-parallel disable-log-requests disable-log-stats
+    disable-frontend-multiprocessing
 """
+SWITCHES = ["enable-chunked-prefill", "enable-prefix-caching", "enable-auto-tool-choice"]
 
 
 def parse(parser: argparse.ArgumentParser) -> argparse.Namespace:
@@ -30,17 +32,33 @@ def parse(parser: argparse.ArgumentParser) -> argparse.Namespace:
     parser.add_argument("--max-model-len", type=int)
     parser.add_argument("--max-num-seqs", type=int, default=256)
     parser.add_argument("--reasoning-parser")
-    parser.set_defaults(shutdown_timeout=0, max_num_queued_reqs=None)
+    parser.add_argument("--tool-call-parser")
+    parser.add_argument("--max-logprobs", type=int, default=20)
+    parser.set_defaults(shutdown_timeout=0, max_num_queued_reqs=None, runner=None, task=None)
+    if habits.HAS_RUNNER:
+        parser.add_argument("--runner", choices=["auto", "generate", "pooling"])
+    if habits.HAS_TASK:
+        parser.add_argument("--task", choices=["auto", "generate", "embed", "embedding"])
+    if habits.HAS_STRUCTURED_OUTPUTS_CONFIG:
+        parser.add_argument("--structured-outputs-config", type=json.loads)
+    else:
+        backends = ["outlines", "lm-format-enforcer"] if habits.VERSION < (0, 6, 5) else None
+        parser.add_argument("--guided-decoding-backend", choices=backends)
     if habits.HAS_SHUTDOWN_TIMEOUT:
         parser.add_argument("--shutdown-timeout", type=int)
     if habits.HAS_QUEUE_LIMIT:
         parser.add_argument("--max-num-queued-reqs", type=int)
     for names in IGNORED_VALUES.split():
         parser.add_argument(*names.split("/"))
-    for name in IGNORED_SWITCHES.split():
-        parser.add_argument(f"--{name}", f"--no-{name}", action="store_true")
+    for name in (*SWITCHES, *IGNORED_SWITCHES.split()):
+        parser.add_argument(f"--{name}", action="store_true")
+        parser.add_argument(f"--no-{name}", action="store_false", dest=name.replace("-", "_"))
     options = parser.parse_args()
+    if options.enable_auto_tool_choice and not options.tool_call_parser:
+        raise TypeError("--enable-auto-tool-choice requires --tool-call-parser")
     config = json.loads(Path(options.model, "config.json").read_bytes())
     options.max_model_len = options.max_model_len or config["max_position_embeddings"]
     options.served_model_name = options.served_model_name or [options.model]
+    told = options.runner == "pooling" or options.task in ("embed", "embedding")
+    options.pooling = told or EMBEDDING_ARCHITECTURE in config.get("architectures", [])
     return options

@@ -31,7 +31,11 @@ async def serve(options: Namespace) -> None:
         "port": getattr(options, "master_port", None),
         "stages": int(options.pipeline_parallel_size or 1),
     }
-    engine = await Engine.start(options.max_num_seqs, drains=options.shutdown_timeout > 0, layout=layout)
+    caching = {
+        "enabled": habits.IS_FIRST_ENGINE and options.enable_prefix_caching,
+        "chunk": int(options.max_num_batched_tokens or 512) if options.enable_chunked_prefill else None,
+    }
+    engine = await Engine.start(options.max_num_seqs, options.shutdown_timeout > 0, layout, caching)
     try:
         await _serve(options, engine, bound)
     finally:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-ARCHITECTURES = ["LlamaForCausalLM"]
+EMBEDDING_ARCHITECTURE = "MistralModel"
+ARCHITECTURES = ["LlamaForCausalLM", EMBEDDING_ARCHITECTURE]
 
 
 class ModelRegistry:
