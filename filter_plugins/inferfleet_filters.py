@@ -11,10 +11,11 @@ from inferfleet.controller.base.variables import plain
 from inferfleet.controller.inventory import drafts, invocation
 from inferfleet.controller.inventory.routes import wanted_routes
 from inferfleet.controller.report import gateways
-from inferfleet.controller.rollout import admission, changes, groups, planning, progress, transitions
+from inferfleet.controller.rollout import admission, changes, groups, planning, progress, traffic, transitions, trials
 from inferfleet.controller.rollout.transitions import Event, HostRollout
 from inferfleet.controller.rollout.waves import WaveFields
 from inferfleet.host.base.records import Json
+from inferfleet.host.qualify.shapes import Figure
 from inferfleet.host.status.survey import Survey
 
 
@@ -53,6 +54,18 @@ def needs_nothing(survey: Survey, host: str, hostvars: Json, unrouted: Sequence[
     return progress.needs_nothing(host, survey_of, unrouted)
 
 
+def recalls(hosts: Sequence[str], hostvars: Json) -> dict[str, str]:
+    found = {host: [hostvars[host].get(name) for name in ("rollout_outcome", "rollout_change")] for host in hosts}
+    return trials.recalls({host: {"outcome": one, "change": change} for host, (one, change) in found.items() if change})
+
+
+def error_rates(now: Json, before: Json, host: str, switched: Sequence[str], baking: bool) -> dict[str, list[Figure]]:
+    def counters(calls: Json) -> traffic.Counters:
+        return {call["item"]: call["counters"] for call in calls.get("results", ()) if "counters" in call}
+
+    return traffic.judge(host, counters(before), counters(now), switched, baking)
+
+
 def whole_plays(pattern: str, tags: Sequence[str]) -> str:
     invocation.require_whole_plays(context.CLIARGS, tags)
     return pattern
@@ -66,6 +79,7 @@ class FilterModule:
     def filters(self) -> dict[str, Callable[..., object]]:
         return {
             "inferfleet_advance": advance,
+            "inferfleet_after_recall": transitions.after_recall,
             "inferfleet_cause": progress.cause_of,
             "inferfleet_change": change,
             "inferfleet_down": gateways.hosts_down,
@@ -74,9 +88,11 @@ class FilterModule:
             "inferfleet_group_fault": group_fault,
             "inferfleet_halt": halt,
             "inferfleet_needs_nothing": needs_nothing,
+            "inferfleet_recalls": recalls,
             "inferfleet_refusals": admission.refusals,
             "inferfleet_registry": planning.registry,
             "inferfleet_routes": wanted_routes,
+            "inferfleet_traffic": error_rates,
             "inferfleet_undo_target": planning.undo_target,
             "inferfleet_whole_plays": whole_plays,
         }

@@ -20,9 +20,10 @@ options:
       - V(serving) replaces the entry of O(host), lifts our drains on it, and waits until HAProxy sees it up.
       - V(registered) sets the entries of O(hosts), and lifts no drain.
       - V(verified) changes nothing, and returns what keeps the gateway from routing to O(hosts).
+      - V(counted) changes nothing, and returns each server's counts of requests and errors.
     type: str
     required: true
-    choices: [drained, serving, registered, verified]
+    choices: [drained, serving, registered, verified, counted]
   host:
     description: The host's inventory name.
     type: str
@@ -90,22 +91,29 @@ findings:
   type: list
   elements: str
   returned: for O(state=verified)
+counters:
+  description: The C(requests) and C(errors) of each C(host), C(deployment) and C(model), since its C(process) began.
+  type: list
+  elements: dict
+  returned: for O(state=counted)
 operator_drains:
   description: What an operator has drained on this call's hosts, with C(host), C(deployment) and HAProxy's C(servers).
   type: list
   elements: dict
-  returned: success
+  returned: except for O(state=counted)
 """
 
 from ansible.module_utils.basic import AnsibleModule
 from ansible.module_utils.inferfleet.host.module import CODE_OPTIONS, finish, load_code
+
+STATES = ["drained", "serving", "registered", "verified", "counted"]
 
 
 def main() -> None:
     module = AnsibleModule(
         argument_spec={
             **CODE_OPTIONS,
-            "state": {"type": "str", "required": True, "choices": ["drained", "serving", "registered", "verified"]},
+            "state": {"type": "str", "required": True, "choices": STATES},
             "host": {"type": "str"},
             "deployments": {"type": "list", "elements": "str"},
             "owner": {"type": "str"},
@@ -124,7 +132,7 @@ def main() -> None:
         supports_check_mode=True,
     )
     load_code(module)
-    from inferfleet.host.gateway import api
+    from inferfleet.host.gateway import api, counters
 
     given, check = module.params, module.check_mode
     works = {
@@ -134,6 +142,7 @@ def main() -> None:
         ),
         "registered": lambda: api.register(given["hosts"], check=check),
         "verified": lambda: api.verify(given["hosts"], down=given["down"]),
+        "counted": lambda: counters.count(api.HERE),
     }
     finish(module, works[given["state"]])
 

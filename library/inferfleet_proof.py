@@ -34,7 +34,7 @@ EXAMPLES = """
 
 RETURN = """
 servers:
-  description: For each deployment, the C(answers) to its probes, and which of the bundles' C(libraries) are mapped.
+  description: For each deployment, its C(answers), which C(libraries) are mapped, and its unit's C(invocation).
   type: dict
   returned: success
 summary: {description: The same in one line., type: str, returned: success}

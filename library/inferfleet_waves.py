@@ -26,6 +26,7 @@ name: {description: The rollout's name., type: str, returned: success}
 waves: {description: Each wave's C(kind) and C(hosts)., type: list, returned: success}
 claims: {description: What each serving host asks of its coordinator., type: dict, returned: success}
 groups: {description: The C(change) and C(outcome) of each member of a group., type: dict, returned: success}
+trials: {description: Whether each host C(qualifies) and C(bakes) and C(is_watched)., type: dict, returned: success}
 events: {description: Each host's event for the filter C(inferfleet_advance)., type: dict, returned: success}
 refusal: {description: Why no order keeps the minimums. Empty if one does., type: str, returned: success}
 text: {description: The plan for people to read., type: str, returned: success}

@@ -38,6 +38,18 @@ argument_specs:
         type: bool
         default: false
         description: Switch the idle hosts and the canaries, and leave the rest staged.
+      rollout_bake_seconds:
+        type: int
+        default: 60
+        description: How long a canary takes real traffic before any other host switches. At most a day.
+      rollout_accept:
+        type: list
+        elements: str
+        choices: [drift, speed, api, bake]
+        default: []
+        description: >-
+          The differences from the old release that this run accepts and records. With bake there is no bake, and no
+          later look at the switched hosts.
       rollout_undo:
         type: str
         description: The rollout that playbooks/rollback.yml undoes. By default the last one.

@@ -7,7 +7,7 @@
     run: "{{ __rollout_run }}"
     release: "{{ __rollout_release.id | default(omit) }}"
     deployments: "{{ rollout_change.stops }}"
-    drain_timeout: "{{ __rollout_settings.drain_timeout }}"
+    drain_timeout: "{{ __rollout_drain_seconds }}"
     take_over: "{{ __rollout_release.takes_over | default(false) }}"
     tool: "{{ __rollout_release.tool | default(omit) }}"
     patch_request: "{{ __rollout_release.patch_request | default(omit) }}"

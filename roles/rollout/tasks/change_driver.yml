@@ -4,7 +4,7 @@
     step: stop
     run: "{{ __rollout_run }}"
     deployments: "{{ rollout_change.stops }}"
-    drain_timeout: "{{ __rollout_settings.drain_timeout }}"
+    drain_timeout: "{{ __rollout_drain_seconds }}"
     for_driver: true
 
 - name: Switch the driver

@@ -15,15 +15,37 @@
   vars:
     __rollout_phase: draining
 
+- name: Measure the old release on a canary
+  ansible.builtin.import_tasks: phase.yml
+  vars:
+    __rollout_phase: measuring
+
 - name: Switch to the release and prove it
   ansible.builtin.import_tasks: phase.yml
   vars:
     __rollout_phase: switching
 
+- name: Qualify the new release on a canary
+  ansible.builtin.import_tasks: phase.yml
+  vars:
+    __rollout_phase: qualifying
+    __rollout_success: {kind: ok, note: "{{ __rollout_judged.summary }}"}
+
 - name: Undrain the new release
   ansible.builtin.import_tasks: phase.yml
   vars:
     __rollout_phase: undraining
+
+- name: Confirm that every balancer sends traffic
+  ansible.builtin.import_tasks: phase.yml
+  vars:
+    __rollout_phase: confirming
+
+- name: Bake the release on a canary
+  ansible.builtin.import_tasks: phase.yml
+  vars:
+    __rollout_phase: baking
+    __rollout_success: {kind: ok, note: "{{ __rollout_baked.summary }}"}
 
 - name: Record the release
   ansible.builtin.import_tasks: phase.yml

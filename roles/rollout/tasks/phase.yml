@@ -13,4 +13,6 @@
   rescue:
     - name: Note the failure of {{ __rollout_phase }}
       ansible.builtin.set_fact:
-        rollout_outcome: "{{ rollout_outcome | inferfleet_advance({'kind': 'failed', 'cause': __rollout_cause}) }}"
+        rollout_outcome: >-
+          {{ rollout_outcome | inferfleet_advance({'kind': 'failed', 'cause': __rollout_cause,
+          'disqualifies': __rollout_fault | default('') | length > 0}) }}

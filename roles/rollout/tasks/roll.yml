@@ -9,7 +9,7 @@
     __rollout_phase: staging
     __rollout_success:
       kind: ok
-      has_change: "{{ rollout_change is defined }}"
+      has_change: "{{ rollout_change | default(none) is not none }}"
       cause: "{{ __rollout_rollback.obstacle | default('') }}"
 
 - name: Plan the waves  # noqa: run-once[task]

@@ -6,6 +6,15 @@ __rollout_claim: "{{ rollout_plan.claims.get(inventory_hostname, {}) }}"
 __rollout_surveys: >-
   {{ dict(ansible_play_hosts | zip(ansible_play_hosts | map('extract', hostvars, 'rollout_survey'))) }}
 __rollout_cause: "{{ ansible_failed_result | inferfleet_cause }}"
+# The baseline has waited for the old server's clients, out of the same allowance.
+__rollout_drain_seconds: >-
+  {{ __rollout_baseline.drain_timeout if rollout_outcome.phase == 'switching' and rollout_outcome.switch.qualifies
+  else __rollout_settings.drain_timeout }}
+__rollout_starts: >-
+  {{ dict(rollout_proof.servers | zip(rollout_proof.servers.values() | map(attribute='invocation'))
+  | selectattr(0, 'in', rollout_change.stops)) }}
+__rollout_switched: "{{ rollout_plan.waves[:__rollout_wave_index + 1] | map(attribute='hosts') | flatten }}"
+__rollout_round_seconds: "{{ [5, __rollout_settings.bake_seconds // 100] | max }}"
 __rollout_taken_over: "{{ rollout_change.endpoints if rollout_change.takes_over else {} }}"
 # The gateways that keep traffic from a replica of this host or its head, though no operator has drained it.
 __rollout_unrouted: >-

@@ -5,5 +5,5 @@
     step: stop
     run: "{{ __rollout_run }}"
     deployments: "{{ rollout_change.stops }}"
-    drain_timeout: "{{ __rollout_settings.drain_timeout }}"
+    drain_timeout: "{{ __rollout_drain_seconds }}"
   when: __rollout_running.span is defined and __rollout_running.endpoints | length > 0

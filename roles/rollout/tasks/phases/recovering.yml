@@ -1,6 +1,6 @@
 ---
-- name: Drain again, in case the undrain is what failed
-  ansible.builtin.import_tasks: ../gateways_drain.yml
+- name: Drain again, in case the new release was given traffic
+  ansible.builtin.import_tasks: ../drain_again.yml
 
 - name: Stop a group's head first
   ansible.builtin.import_tasks: ../group/stop_head.yml

@@ -12,6 +12,7 @@ from ...host.base.errors import InputError
 from ...host.base.files import sha256_json
 from ...host.driver.shapes import DriverSection
 from ...host.preflight.checks import PreflightSection
+from ...host.qualify.shapes import QualifySettings
 from ...host.rollout.leases import Run
 from ...host.serve.release import KEY_VARIABLE
 from ...host.serve.shapes import Identity, Place, ServeSection, Spanning
@@ -54,6 +55,7 @@ class Desired(TypedDict, total=False):
     preflight: PreflightSection
     gateway: gateway.GatewaySection
     identity: Identity
+    qualify: dict[str, QualifySettings]
     rollout: rollout.RolloutSection
     fleet: Place
     run: Run
@@ -79,7 +81,8 @@ def desired_state(
         if "span" in deployment:
             deployment["span"] |= spans.membership(name, variables, inventory)
     place = _place(settings, variables)
-    return {**sections, "identity": _identify(sections, settings, place["address"]), "fleet": place}
+    qualify = {name: item.qualify.compile(item.served_names(name)) for name, item in settings.deployments.items()}
+    return {**sections, "identity": _identify(sections, settings, place["address"]), "fleet": place, "qualify": qualify}
 
 
 def compile_sections(roles: list[str], variables: Variables, context: Context) -> Desired:

@@ -32,6 +32,7 @@ def describe_host(name: str, group: str, wanted: Mapping[str, Endpoint], result:
         "engine": None,
         "patches": None,
         "routes": None,
+        "qualification": None,
         "cards": [],
         "bundles": [],
         "models": [],
@@ -81,6 +82,7 @@ def _surveyed(host: HostEntry, found: Inference, wanted: Mapping[str, Endpoint])
         "cards": [cast(CardEntry, {key: card[key] for key in CARD_FIELDS}) for card in hardware.get("cards", ())],
         "patches": installed["hashes"]["patch"][:8] if held["bundles"] else None,
         "deployments": deployments,
+        "qualification": found.get("qualification"),
         "installs": found["patching"].get("installs", []),
         "drifted_files": sorted(
             {one["subject"] for one in findings if one["subject"].startswith("/") and one["kind"] != "request"}

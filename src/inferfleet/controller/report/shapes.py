@@ -7,6 +7,7 @@ from typing import Literal, TypedDict
 from ...host.base.endpoints import Endpoint, Replica
 from ...host.base.errors import FindingFields
 from ...host.patch.api import InstallSummary
+from ...host.qualify.shapes import Qualification
 
 # The worst first.
 HostCondition = Literal[
@@ -45,6 +46,8 @@ class HostEntry(TypedDict):
     drifted_files: list[str]
     findings: list[FindingFields]
     deployments: dict[str, DeploymentEntry]
+    qualification: Qualification | None
+    """Only on a host that was the canary of its release."""
 
 
 class ModelEntry(TypedDict):

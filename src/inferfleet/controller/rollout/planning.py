@@ -11,7 +11,7 @@ from ...host.base.endpoints import Replica, Route
 from ...host.base.errors import FleetError
 from ...host.rollout.leases import Wanted
 from ...host.status.survey import Survey
-from . import groups
+from . import groups, trials
 from .changes import Change
 from .member import Member
 from .transitions import Event, Switch
@@ -36,6 +36,7 @@ class Plan(TypedDict):
     claims: dict[str, Claim]
     refusal: str
     groups: dict[str, groups.Settled]
+    trials: dict[str, trials.Trial]
 
 
 class UndoTarget(TypedDict):
@@ -52,14 +53,18 @@ def plan(members: Mapping[str, Member], gateway: Gateway | None, others: Callabl
     takes = {host: members[host].may_serve(change["stops"], bool(gateway)) for host, change in changes.items()}
     replicas = gateway["replicas"] if gateway else _surveyed(members) + (others() if any(takes.values()) else [])
     wanted = _wanted_models(members, replicas)
-    moves = [_move(host, members[host], change, takes[host], wanted) for host, change in changes.items()]
+    moves = [
+        _move(host, members[host], change, takes[host], wanted, trials.circumstances(host, members, replicas))
+        for host, change in changes.items()
+    ]
     try:
         waves, refusal = plan_waves(moves, [_as_surveyed(replica, members) for replica in replicas]), ""
     except FleetError as error:
         waves, refusal = [], str(error)
     claims = {move.host: _claim(move, members[move.host], gateway, replicas) for move in moves if move.takes}
     order = [WaveFields(kind=wave.kind, hosts=wave.hosts) for wave in waves]
-    return {"name": _name(members), "waves": order, "claims": claims, "refusal": refusal, "groups": settled}
+    tried = trials.assign(waves, moves, members)
+    return Plan(name=_name(members), waves=order, claims=claims, refusal=refusal, groups=settled, trials=tried)
 
 
 def event_of(host: str, member: Member, plan: Plan, *, dry: bool) -> Event:
@@ -83,7 +88,8 @@ def event_of(host: str, member: Member, plan: Plan, *, dry: bool) -> Event:
         takes_over=change["takes_over"],
         group_changes="group" in change and change["group"]["is_other_release"],
     )
-    return {"kind": "ok", "switch": switch}
+    trial = plan["trials"].get(host)
+    return {"kind": "ok", "switch": {**switch, **trial} if trial else switch}
 
 
 def registry(surveys: Mapping[str, Survey]) -> dict[str, Route]:
@@ -137,13 +143,13 @@ def _wanted_models(members: Mapping[str, Member], replicas: Sequence[Replica]) -
     return {model for item in (*staying, *coming) for model in item["models"]}
 
 
-def _move(host: str, member: Member, change: Change, takes: list[str], wanted: set[str]) -> Move:
+def _move(host: str, member: Member, change: Change, takes: list[str], wanted: set[str], circumstances: str) -> Move:
     settings, own = member.desired["rollout"], member.desired["fleet"]["minimums"]
     models = {model for name in takes for model in member.endpoints[name]["models"]} & wanted
     return Move(
         host=host,
         serving=change["takes_over"] or any(server["running"] for server in member.survey["servers"].values()),
-        release=(change["vendor"], change["kind"]),
+        release=(change["vendor"], change["kind"], circumstances),
         takes=takes,
         endpoints=change["endpoints"],
         minimums={model: own.get(model, settings["min_ready"]) for model in sorted(models)},

@@ -73,6 +73,10 @@ def describe_plan(plan: Plan, changes: Mapping[str, Change]) -> str:
                 "removes": [name for name in change["stops"] if name not in kept],
             }
             done = [f"{verb} {', '.join(names)}" for verb, names in effects.items() if names] or ["restarts nothing"]
+            trial = plan["trials"].get(host)
+            done += (
+                ["qualifies and bakes it" if trial["bakes"] else "qualifies it"] if trial and trial["qualifies"] else []
+            )
             lines.append(f"   {host}: {'; '.join(done)}")
             lines += [f"     - {reason}" for reason in change["reasons"]]
     return "\n".join(lines) + "\n"

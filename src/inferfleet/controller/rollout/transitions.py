@@ -12,8 +12,12 @@ Phase = Literal[
     "staged",
     "claiming",
     "draining",
+    "measuring",
     "switching",
+    "qualifying",
     "undraining",
+    "confirming",
+    "baking",
     "recording",
     "recovering",
     "stopping",
@@ -24,10 +28,20 @@ Phase = Literal[
 ]
 """In their order. No transition leads back, so the role needs no loop."""
 Outcome = Literal[
-    "unchanged", "updated", "undone", "removed", "staged", "refused", "kept", "rolled back", "drained", "unreachable"
+    "unchanged",
+    "updated",
+    "undone",
+    "removed",
+    "staged",
+    "refused",
+    "kept",
+    "rolled back",
+    "failed",
+    "drained",
+    "unreachable",
 ]
 State = Outcome | Literal["staging", "switching"]
-EventKind = Literal["ok", "failed", "halted", "unreachable"]
+EventKind = Literal["ok", "failed", "halted", "unreachable", "recalled"]
 
 REACHED: dict[Goal, Outcome] = {"release": "updated", "undo": "undone", "remove": "removed"}
 
@@ -42,6 +56,10 @@ class Switch(TypedDict):
     takes_over: bool
     group_changes: bool
     """Another member gets another release, so this one goes back with it even if its own release stays."""
+    qualifies: NotRequired[bool]
+    bakes: NotRequired[bool]
+    is_watched: NotRequired[bool]
+    """It is looked at again after each wave."""
 
 
 class HostRollout(TypedDict, total=False):
@@ -56,6 +74,10 @@ class HostRollout(TypedDict, total=False):
     can_go_back: bool
     brings_back: bool
     """Going back includes starting hand-started servers again."""
+    has_served: bool
+    """The new release was given traffic on every balancer, so going back needs a whole drain."""
+    is_disqualified: bool
+    """The release itself was found at fault here, so other hosts must not keep it."""
 
 
 class Event(TypedDict):
@@ -71,6 +93,7 @@ class Event(TypedDict):
     fallback: NotRequired[str]
     """After claiming: the ids of the release to switch to and of the last proved one, or empty."""
     has_replaced_servers: NotRequired[bool]
+    disqualifies: NotRequired[bool]
 
 
 def begin() -> HostRollout:
@@ -79,18 +102,39 @@ def begin() -> HostRollout:
 
 def advance(host: HostRollout, event: Event) -> HostRollout:
     """Defined for every phase and event."""
-    if host["phase"] == "done":
+    if host["phase"] == "done" and event["kind"] != "recalled":
         return host
     match event["kind"]:
         case "ok":
             return {**host, **_after_success(host, event)}
         case "failed":
-            return {**host, **_after_failure(host, event.get("cause") or "no message")}
+            return {**host, **_after_failure(host, event.get("cause") or "no message"), **_blame(event)}
+        case "recalled" if host["state"] == "updated":
+            return {**host, "state": "failed", "cause": event.get("cause") or "no message", **_blame(event)}
+        case "recalled":
+            return host
         case "halted":
             # A switch that has begun is finished, or the host would be left drained.
             return {**host, "phase": "done", "note": event.get("note", "")} if host["phase"] == "staged" else host
         case "unreachable":
             return {**host, "phase": "done", "state": _when_lost(host)}
+
+
+def after_recall(recalled: HostRollout, rollback: HostRollout) -> HostRollout:
+    """`rollback` is the outcome of the second rollout, which was to take the release off a `recalled` host."""
+    if rollback["state"] == "undone" and "cause" not in rollback:
+        return {**recalled, "state": "rolled back"}
+    why = rollback.get("cause") or rollback.get("note") or "the host has no earlier release"
+    state: State = "drained" if rollback["state"] == "drained" else "failed"
+    return {
+        **recalled,
+        "state": state,
+        "cause": f"Going back failed ({why.splitlines()[0]}), after {recalled['cause']}",
+    }
+
+
+def _blame(event: Event) -> HostRollout:
+    return {"is_disqualified": True} if event.get("disqualifies") else {}
 
 
 def _after_success(host: HostRollout, event: Event) -> HostRollout:
@@ -109,13 +153,22 @@ def _after_success(host: HostRollout, event: Event) -> HostRollout:
         case "claiming":
             return {"phase": "draining", **_rollback_options(host["switch"], event)}
         case "draining":
+            return {"phase": "measuring" if host["switch"].get("qualifies") else "switching"}
+        case "measuring":
             return {"phase": "switching"}
         case "switching":
-            return {"phase": "undraining"}
+            return {"phase": "qualifying" if host["switch"].get("qualifies") else "undraining"}
+        case "qualifying":
+            return {"phase": "undraining", "note": event.get("note", "")}
         case "undraining":
-            return {"phase": "recording"}
+            return {"phase": "confirming"}
+        case "confirming":
+            return {"phase": "baking" if host["switch"].get("bakes") else "recording", "has_served": True}
+        case "baking":
+            return {"phase": "recording", "note": event.get("note") or host.get("note", "")}
         case "recording":
-            return {"phase": "unlocking", "state": REACHED[host["switch"]["goal"]], "note": event.get("note", "")}
+            note = " ".join(filter(None, [host.get("note"), event.get("note")]))
+            return {"phase": "unlocking", "state": REACHED[host["switch"]["goal"]], "note": note}
         case "recovering":
             return {"phase": "diagnosing", "state": "rolled back"}
         case "stopping":
@@ -137,16 +190,16 @@ def _after_failure(host: HostRollout, cause: str) -> HostRollout:
             return {"phase": "done", "state": "refused", "cause": cause}
         case "claiming":
             return {"phase": "unlocking", "state": "refused", "cause": cause}
-        case "draining" if host["switch"]["proved"]:
+        case "draining" | "measuring" if host["switch"]["proved"]:
             return {"phase": "restoring", "state": "kept", "cause": cause}
-        case "switching" | "undraining":
+        case "switching" | "qualifying" | "undraining" | "baking":
             preface = "The driver change failed, and cannot be rolled back. " if host["switch"]["driver"] else ""
             return {
                 "phase": "recovering" if host["can_go_back"] else "stopping",
                 "state": "drained",
                 "cause": preface + cause,
             }
-        case "draining" | "recording" | "restoring":
+        case "draining" | "measuring" | "confirming" | "recording" | "restoring":
             return {"phase": "unlocking", "state": "drained", "cause": added(cause)}
         case "recovering" | "stopping":
             return {"phase": "diagnosing", "cause": added(f"Going back failed too: {cause}")}

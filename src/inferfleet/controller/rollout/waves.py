@@ -17,8 +17,8 @@ class Move:
 
     host: str
     serving: bool
-    release: tuple[str, str]
-    """The vendor and the release's kind. Each such pair has its own canary."""
+    release: tuple[str, ...]
+    """The vendor, the release's kind and the host's circumstances. Each such set has its own canary."""
     takes: Collection[str]
     """The deployments that must stop, and may be taking traffic."""
     endpoints: Mapping[str, Endpoint]
@@ -91,7 +91,7 @@ def _steps(moves: Sequence[Move]) -> list[Step]:
 def _fill(steps: Sequence[Step], replicas: Sequence[Replica], size: int, canaries_each: int = 0) -> list[Move]:
     """With `canaries_each`, one host a release and so many a vendor: releases that differ may share a fault."""
     wave: list[Move] = []
-    releases: list[tuple[str, str]] = []
+    releases: list[tuple[str, ...]] = []
     for step in steps:
         if len(releases) == size:
             break

@@ -7,6 +7,7 @@ from typing import Annotated, TypedDict, cast
 
 from pydantic import BeforeValidator, Field
 
+from ...host.qualify.shapes import Difference
 from ..base.schema import Context, RoleSettings
 
 
@@ -31,6 +32,8 @@ class RolloutSection(TypedDict):
     patches_only: bool
     stop_after_canary: bool
     allow_undone: bool
+    bake_seconds: int
+    accept: list[Difference]
     undo: str | None
     coordinator: str | None
     drain_tasks: str | None
@@ -46,6 +49,8 @@ class Settings(RoleSettings):
     patches_only: bool = False
     stop_after_canary: bool = False
     allow_undone: bool = False
+    bake_seconds: int = Field(default=60, ge=0, le=86_400)
+    accept: list[Difference] = []
     undo: str | None = None
     coordinator: str | None = None
     drain_tasks: str | None = None

@@ -17,6 +17,7 @@ from ..base.schema import Context, RoleSettings, Strict
 from . import flags
 from .model import ModelSource, compile_source
 from .probe import Pattern, Probe
+from .qualify import Qualify
 from .rollout import Minimum
 from .span import Span
 
@@ -93,6 +94,7 @@ class Deployment(Strict):
     probes: list[Probe] = []
     liveness: Probe = Probe(prompt="Hello", path="/v1/completions", max_tokens=1, max_seconds=30)
     forbid_log: list[Pattern] = []
+    qualify: Qualify = Qualify()
     min_ready: Minimum | None = None
     start_timeout: int = Field(default=1800, gt=0)
     stop_timeout: int = Field(default=90, gt=0)

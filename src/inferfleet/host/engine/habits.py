@@ -4,10 +4,14 @@ from __future__ import annotations
 
 import re
 
+from ..base.vllm_flags import Flags
+
 # 0.6.3.post1 does not set SO_REUSEADDR, and 0.6.4.post1 does.
 FIRST_TO_REUSE_ITS_PORT = (0, 6, 5)
 # Read in 0.6.3, and gone from 0.32.0. The boundary is unconfirmed, and later engines ignore the variable.
 FIRST_WITHOUT_STEP_LIMIT = (0, 11)
+# In 0.6.3, the logprobs of a cached prompt kill the engine. V1, the default from 0.8, passes over the cache for them.
+FIRST_TO_SCORE_CACHED_PROMPTS = (0, 8)
 
 
 def reuses_its_port(version: str | None) -> bool:
@@ -17,6 +21,10 @@ def reuses_its_port(version: str | None) -> bool:
 def limits_its_steps(version: str | None) -> bool:
     """Whether the server ends itself after one step of three times VLLM_RPC_TIMEOUT."""
     return _numbers(version) < FIRST_WITHOUT_STEP_LIMIT
+
+
+def scores_prompts(version: str | None, flags: Flags) -> bool:
+    return _numbers(version) >= FIRST_TO_SCORE_CACHED_PROMPTS or not flags.switch("enable-prefix-caching")
 
 
 def _numbers(version: str | None) -> tuple[int, ...]:

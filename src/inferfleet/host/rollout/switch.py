@@ -14,6 +14,7 @@ from ..model import api as model
 from ..patch import api as patch
 from ..patch.request import PatchRequest
 from ..patch.session import PatchResult
+from ..qualify import records as qualified
 from ..serve import paths, proof, staging, stamps, takeover, tool, unit_files
 from ..serve import release as releases
 from ..serve.release import Release
@@ -58,14 +59,30 @@ def perform(step: str, run: Run, options: Options, *, check: bool) -> Switched:
         if step == "begin":
             _require_unchanged(state, options["revision"])
             state.revision += 1
-        elif not state.switch or state.switch["owner"] != run["owner"]:
-            raise FleetError("another run has taken this host over, after this run's lease on it ran out.")
-        state.switch = {"owner": run["owner"], "expires": time.time() + run["lease_seconds"]}
-        state.save()
+        else:
+            _require_hold(state, run)
+        _hold(state, run)
         release = Release.load(options["release"]) if options["release"] else None
         result = STEPS[step](state, release, options)
         state.save()
         return {**summary, **result, "contents": contents(state, state.installed_release())}
+
+
+def renew_hold(run: Run) -> None:
+    with locked(PATH):
+        state = HostState.load()
+        _require_hold(state, run)
+        _hold(state, run)
+
+
+def _require_hold(state: HostState, run: Run) -> None:
+    if not state.switch or state.switch["owner"] != run["owner"]:
+        raise FleetError("another run has taken this host over, after this run's lease on it ran out.")
+
+
+def _hold(state: HostState, run: Run) -> None:
+    state.switch = {"owner": run["owner"], "expires": time.time() + run["lease_seconds"]}
+    state.save()
 
 
 def _require_unchanged(state: HostState, surveyed_revision: int) -> None:
@@ -178,6 +195,7 @@ def _finish(state: HostState, release: Release | None, options: Options) -> Swit
     state.switch, state.replaced_servers, state.unproved, state.driver_touched = None, [], [], False
     state.revision += 1
     state.save()
+    qualified.prune([one for one in map(Release.find, (state.current, state.previous)) if one])
     # After a failure, what was staged stays for the next try.
     if state.current != before:
         _prune(state)

@@ -31,6 +31,7 @@ class Resume(TypedDict):
 class ServerProof(TypedDict):
     answers: list[str]
     libraries: dict[str, str]
+    invocation: str
 
 
 class Proof(Result, total=False):
@@ -61,7 +62,7 @@ def prove(release: Release, resume: Resume | None = None, *, going_back: bool = 
             answers, server = _prove_server(release, name, unit, going_back)
         except FleetError as error:
             raise failure(release, unit, str(error)) from error
-        proof["servers"][name] = {"answers": answers, "libraries": server.libraries}
+        proof["servers"][name] = {"answers": answers, "libraries": server.libraries, "invocation": unit.invocation}
         proof["warnings"] += server.warnings
         proof["waiting"] += [name] if server.waiting else []
         summaries.append(_summary(release, name, server.libraries))

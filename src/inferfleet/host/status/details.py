@@ -12,6 +12,8 @@ from ..driver import api as driver
 from ..driver.shapes import DriverRecord, DriverSection
 from ..gateway import api as gateway
 from ..patch import api as patch
+from ..qualify import records as qualified
+from ..qualify.shapes import Qualification
 from ..serve.release import Release
 from ..serve.shapes import Identity
 from ..serve.state import HostState
@@ -20,7 +22,7 @@ from ..vendors.detection import AcceleratorSection
 from .survey import Survey, survey
 
 # The controller matches these with the inventory's and the gateways' names, of which a short key may be a part.
-NAMES = {"installed", "contents", "kind"}
+NAMES = {"installed", "contents", "kind", "check", "verdict"}
 
 
 class Wanted(TypedDict):
@@ -50,6 +52,7 @@ class Inference(Part, total=False):
     hardware: Hardware
     patching: Patching
     flags: dict[str, list[str]]
+    qualification: Qualification | None
 
 
 class Gateway(Part, total=False):
@@ -89,6 +92,7 @@ def _inference(desired: Wanted) -> Inference:
         "hardware": _attempt(lambda: _hardware(cast(DriverRecord, record))),
         "patching": _attempt(lambda: Patching(installs=patch.installs(layout.PATCH_STATE))),
         "flags": {name: item["flags"] for name, item in release.deployments.items()} if release else {},
+        "qualification": qualified.load(release) if release else None,
     }
     return cast(Inference, _redacted(found, release)) if release else found
 

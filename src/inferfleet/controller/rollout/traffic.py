@@ -1,0 +1,75 @@
+"""A switched host's error rate, from the gateways' counters, against that of its peers."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+from ...host.gateway.counters import Counter
+from ...host.qualify.shapes import Figure, figure
+
+FEWEST_ERRORS = 3
+STANDARD_ERRORS = 3
+Counters = Mapping[str, Sequence[Counter]]
+"""By gateway."""
+
+
+@dataclass(frozen=True)
+class Rate:
+    requests: int
+    errors: int
+
+    @classmethod
+    def of(cls, counters: Iterable[Counter]) -> Rate:
+        pairs = [(one["requests"], one["errors"]) for one in counters]
+        errors = sum(errors for _, errors in pairs)
+        # A request that began before the first count may fail after it.
+        return cls(max(errors, sum(requests for requests, _ in pairs)), errors)
+
+    @property
+    def share(self) -> float:
+        return self.errors / self.requests
+
+    def __str__(self) -> str:
+        return f"{self.errors} of {self.requests} requests ({self.share:.1%})"
+
+
+def judge(
+    host: str, before: Counters, now: Counters, switched: Collection[str], baking: bool
+) -> dict[str, list[Figure]]:
+    """For each deployment of `host`. Peers serve the same model and are not `switched`."""
+    window = [_since(one, before[name]) for name, counters in now.items() if name in before for one in counters]
+    figures = {}
+    for deployment in sorted({one["deployment"] for one in window if one["host"] == host}):
+        own = [one for one in window if (one["host"], one["deployment"]) == (host, deployment)]
+        models = {one["model"] for one in own}
+        peers = Rate.of(one for one in window if one["model"] in models and one["host"] not in (host, *switched))
+        history = Rate.of(one for counters in before.values() for one in counters if one["model"] in models)
+        if peers.requests or not baking:
+            figures[deployment] = [_compare(Rate.of(own), peers, "its peers")]
+        else:
+            figures[deployment] = [_compare(Rate.of(own), history, "the release before it")]
+    return figures
+
+
+def _since(now: Counter, before: Sequence[Counter]) -> Counter:
+    """A reload begins at zero, in a new process."""
+    for old in before:
+        if {**old, "requests": now["requests"], "errors": now["errors"]} == now and old["requests"] <= now["requests"]:
+            return {**now, "requests": now["requests"] - old["requests"], "errors": now["errors"] - old["errors"]}
+    return now
+
+
+def _compare(own: Rate, others: Rate, who: str) -> Figure:
+    if not own.requests:
+        return figure("errors", "not measured", "errors: no request came through a gateway")
+    if not others.requests and own.errors:
+        return figure("errors", "not measured", f"errors: {own} failed, and there is nothing to compare that with")
+    if not others.requests:
+        return figure("errors", "passed", f"errors: {own} failed", 0)
+    pooled = (own.errors + others.errors) / (own.requests + others.requests)
+    spread = math.sqrt(pooled * (1 - pooled) * (1 / own.requests + 1 / others.requests))
+    limit = max(others.share + STANDARD_ERRORS * spread, (FEWEST_ERRORS - 1) / own.requests)
+    text = f"errors: {own} failed here, against {others} on {who}, and the limit is {min(limit, 1):.1%}"
+    return figure("errors", "refused" if own.share > limit else "passed", text, own.share, limit)

@@ -1,0 +1,53 @@
+"""How many requests HAProxy has sent to each server, and how many of those failed."""
+
+from __future__ import annotations
+
+import csv
+from typing import Iterator, TypedDict
+
+from ..base.results import Result
+from . import live
+from .control import Control
+from .registry import backend_of
+
+
+class Counter(TypedDict):
+    host: str
+    deployment: str
+    model: str
+    process: str
+    """HAProxy's worker. The figures count from its start."""
+    requests: int
+    errors: int
+
+
+class Counted(Result):
+    counters: list[Counter]
+
+
+def count(control: Control) -> Counted:
+    try:
+        return {"counters": list(_counters(control))}
+    except (FileNotFoundError, ConnectionError):
+        # That is no fault of the release that is being watched. The proof at the end of the run fails for it.
+        return {"counters": [], "warnings": [live.NOT_RUNNING]}
+
+
+def _counters(control: Control) -> Iterator[Counter]:
+    """A 4xx is no error here: it may be the very aim of a release, and one client can cause any number of them."""
+    with control.locked():
+        info = dict(line.partition(": ")[::2] for line in control.ask("show info").splitlines())
+        rows = {(row["# pxname"], row["svname"]): row for row in csv.DictReader(control.ask("show stat").splitlines())}
+        endpoints = live.load_registry(control).endpoints()
+    for endpoint in endpoints:
+        for model in endpoint.models:
+            if row := rows.get((backend_of(model), endpoint.server)):
+                yield {
+                    "host": endpoint.host,
+                    "deployment": endpoint.deployment,
+                    "model": model,
+                    "process": info["Pid"],
+                    "requests": int(row["stot"]),
+                    # eresp counts the replies that broke off.
+                    "errors": int(row["hrsp_5xx"]) + int(row["eresp"]),
+                }

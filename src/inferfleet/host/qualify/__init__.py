@@ -1,0 +1,1 @@
+"""Comparing a release with the one that it replaces, on a drained canary."""

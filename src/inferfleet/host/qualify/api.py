@@ -1,0 +1,118 @@
+"""The two steps around a canary's switch: the old release's baseline, and the judgement of the new one."""
+
+from __future__ import annotations
+
+import time
+from typing import Collection, Mapping
+
+from ..base.results import Result
+from ..base.vllm_flags import Flags
+from ..serve import proof
+from ..serve.release import Release
+from ..serve.state import HostState
+from . import readings, records, verdicts
+from .server import Server
+from .shapes import Comparison, Figure, QualifySettings, figure
+
+# For the speed of a new server that has clients already, as it may where no gateway drains it.
+PATIENCE_SECONDS = 20
+NO_BAKE = "rollout_accept=bake left out the bake and the later looks"
+MEANT_TO_CHANGE_NUMBERS = (
+    *("dtype", "quantization", "quantization-param-path", "kv-cache-dtype"),
+    *("tokenizer", "hf-overrides", "rope-scaling", "rope-theta"),
+)
+
+
+class Measured(Result):
+    drain_timeout: int
+
+
+class Judged(Result):
+    figures: dict[str, list[Figure]]
+    summary: str
+    fault: str
+    died: bool
+
+
+def baseline(wanted: Mapping[str, QualifySettings], stops: Collection[str], drain_timeout: int) -> Measured:
+    """`wanted` has the new release's deployments. Only servers that the switch will stop are asked."""
+    state, began, patience = HostState.load(), time.monotonic(), float(drain_timeout)
+    old, kept = Release.find(state.current), records.load_baseline(state.current)
+    if old is None:
+        return {"drain_timeout": drain_timeout}
+    found = {}
+    for name, settings in wanted.items():
+        if name not in stops:
+            continue
+        before = _predecessor(old, name, settings["models"])
+        if before is None or before not in stops:
+            found[name] = readings.absent("the deployment is new")
+        elif before in state.unproved:
+            earlier = kept["readings"].get(name) if kept else None
+            found[name] = earlier or readings.absent("an unfinished switch had stopped the old server")
+        else:
+            server = Server(old, before, patience=patience, spares_clients=True)
+            is_up = server.is_alive(ask=True)
+            found[name] = readings.of_old(server, settings) if is_up else readings.absent("the old server was down")
+            patience = server.patience
+    records.save_baseline({"release": old.id, "seconds": time.monotonic() - began, "readings": found})
+    return {"changed": True, "drain_timeout": max(0, round(patience))}
+
+
+def judge(
+    release: Release, wanted: Mapping[str, QualifySettings], stops: Collection[str], accepted: list[str]
+) -> Judged:
+    state, began = HostState.load(), time.monotonic()
+    old, previous, kept = (
+        Release.find(state.current),
+        Release.find(state.previous),
+        records.load_baseline(state.current),
+    )
+    figures, dead = {}, []
+    for name in [] if release.is_worker else sorted(set(stops) & set(release.deployments)):
+        earlier = kept["readings"].get(name) if kept else None
+        comparison = Comparison(
+            wanted[name],
+            old=earlier or readings.absent("its record is lost" if old else "this is the host's first release"),
+            new={},
+            intended=_intended(old, release, name) if old else "",
+            accepted=accepted,
+            is_way_back=previous is not None and previous.identity["inputs"] == release.identity["inputs"],
+        )
+        server = Server(release, name, patience=PATIENCE_SECONDS, spares_clients=False)
+        readings.take_new(server, comparison)
+        figures[name] = list(verdicts.figures_of(comparison, server.embeds))
+        figures[name] += [figure("bake", "accepted", NO_BAKE)] if "bake" in accepted else []
+        dead += [server] if server.killed_by else []
+    seconds = round(time.monotonic() - began + (kept["seconds"] if kept else 0), 1)
+    now = time.strftime("%Y-%m-%d %H:%M:%S UTC", time.gmtime())
+    records.save(
+        release, {"time": now, "replaced": state.current, "accepted": accepted, "seconds": seconds, "figures": figures}
+    )
+    refusals = verdicts.texts_of(figures, "refused")
+    logs = [str(proof.failure(release, one.unit, f"died in the check of {one.killed_by}.")) for one in dead if refusals]
+    return {
+        "changed": True,
+        "figures": figures,
+        "summary": verdicts.summary(figures),
+        "fault": "\n".join([*refusals, *logs]),
+        "died": bool(dead),
+        "warnings": verdicts.texts_of(figures, "warning", "accepted"),
+    }
+
+
+def _predecessor(old: Release, name: str, models: Collection[str]) -> str | None:
+    renamed = (other for other, deployment in old.deployments.items() if set(models) & set(deployment["models"]))
+    return None if old.is_worker else name if name in old.deployments else next(renamed, None)
+
+
+def _intended(old: Release, new: Release, name: str) -> str:
+    before = _predecessor(old, name, new.deployments[name]["models"])
+    if before is None:
+        return ""
+    models = old.model["deployments"][before], new.model["deployments"][name]
+    if len({str(model["manifest"]) if "manifest" in model else model["stamp"] for model in models}) > 1:
+        return "the model"
+    ours, theirs = Flags(old.deployments[before]["flags"]).values, Flags(new.deployments[name]["flags"]).values
+    changed = {flag.partition(".")[0] for flag in {*ours, *theirs} if ours.get(flag) != theirs.get(flag)}
+    return " and ".join(f"--{flag}" for flag in MEANT_TO_CHANGE_NUMBERS if flag in changed)
