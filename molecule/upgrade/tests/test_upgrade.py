@@ -10,6 +10,7 @@ from lab.replicas import ANSWER, lossless_load, release, signatures, starts
 from inferfleet.host.base.files import sha256_file
 
 HOSTS = ["adopted", "built"]
+SHORT_BAKE = {"rollout_bake_seconds": 5}
 PACKAGES = {
     "adopted": "/usr/local/lib/python3.11/dist-packages/vllm",
     "built": "/opt/inferfleet/engines/*/lib/python3.11/site-packages/vllm",
@@ -65,7 +66,7 @@ def test_the_released_versions_rollout_can_still_be_undone(fleet, traffic):
 
 
 def test_a_good_release_reaches_both_replicas(fleet, traffic):
-    assert fleet.succeeds("site.yml", **release(fleet, "three")).states == dict.fromkeys(HOSTS, "updated")
+    assert fleet.succeeds("site.yml", **release(fleet, "three"), **SHORT_BAKE).states == dict.fromkeys(HOSTS, "updated")
     assert signatures(fleet) == dict.fromkeys(HOSTS, "three")
 
 
@@ -86,6 +87,6 @@ def test_a_bad_release_stops_at_its_canary(fleet, traffic):
 def test_dropping_the_bundles_gives_the_original_files_back(fleet, traffic):
     shipped = hashes(share("standin-0.32.0") / "vllm", "**/*")
     assert all(engine_files(fleet, host)["answer.py"] != shipped["answer.py"] for host in HOSTS)
-    assert fleet.succeeds("site.yml").states == dict.fromkeys(HOSTS, "updated")
+    assert fleet.succeeds("site.yml", **SHORT_BAKE).states == dict.fromkeys(HOSTS, "updated")
     assert {host: engine_files(fleet, host) for host in HOSTS} == dict.fromkeys(HOSTS, shipped)
     assert signatures(fleet) == dict.fromkeys(HOSTS, "")
