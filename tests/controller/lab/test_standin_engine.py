@@ -263,7 +263,9 @@ def test_a_patch_moves_the_numbers_and_not_the_words(start, drift, expected):
     patched = server.scores(words(500))
     made = only_choice(server.complete("Hi", logprobs=1, max_tokens=50, ignore_eos=True))
     assert made["text"] == "This is the stand-in engine." * 10
-    decoding = distance(made["logprobs"]["token_logprobs"], server.scores("Hi" + made["text"])[1:])
+    fresh, rescored = made["logprobs"]["token_logprobs"], server.scores("Hi" + made["text"])[1:]
+    assert fresh[0] == rescored[0], "the first token comes from the prefill"
+    decoding = distance(fresh, rescored)
     found = (distance(stock[1:257], patched[1:257]), distance(stock[257:], patched[257:]), decoding)
     assert found == pytest.approx(expected, rel=0.15)
 
