@@ -10,7 +10,10 @@ SOURCE = Path(__file__).parents[2] / "src"
 # A package imports only from those before it.
 LAYERS = [
     *(f"host.{name}" for name in ("base", "vendors", "sandbox", "model", "fit", "gateway", "driver", "patch")),
-    *(f"host.{name}" for name in ("engine", "serve", "preflight", "qualify", "status", "rollout", "module", "__main__")),
+    *(
+        f"host.{name}"
+        for name in ("engine", "serve", "preflight", "qualify", "status", "rollout", "module", "__main__")
+    ),
     *(f"controller.{name}" for name in ("base", "bundle", "diagnosis", "supply", "settings", "release")),
     *(f"controller.{name}" for name in ("inventory", "rollout", "report")),
     "cli",

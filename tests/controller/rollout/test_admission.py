@@ -62,7 +62,7 @@ def test_a_removal_is_refused_before_it_stops_a_server_whose_originals_are_lost(
 def test_a_server_that_is_left_alone_fails_the_run_unless_the_release_restarts_it(stops, cause):
     survey = {**SURVEY, "servers": {"chat": {"left_alone": ["is in doubt"]}}}
     member = Member({}, survey, {"stops": stops, "goal": "release", "driver": False, "takes_over": False})
-    assert event_of("node", member, {"groups": {}, "refusal": ""}, dry=False).get("cause") == cause
+    assert event_of("node", member, {"groups": {}, "refusal": "", "trials": {}}, dry=False).get("cause") == cause
 
 
 @pytest.mark.parametrize(("wanted", "refused"), [("same", []), ("another build", ["is missing"])])

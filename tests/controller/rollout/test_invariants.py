@@ -43,7 +43,7 @@ class Host:
         survey["servers"] = {"d": {"running": True, "answering": True}}
         survey["switch"] = {"owner": "a dead run", "held": False} if self.interrupted else {}
         desired = {"identity": {"inputs": "new", "kind": self.model}, "fleet": {"endpoints": endpoints, "minimums": {}}}
-        desired["rollout"] = {"min_ready": minimum, "allow_downtime": consent}
+        desired["rollout"] = {"min_ready": minimum, "allow_downtime": consent, "bake_seconds": 60}
         staged = {} if self.driver else {"stops": ["d"], "takes_over": False}
         return Member(desired, survey, to_release(survey, desired, "cpu", staged) if self.is_going() else None)
 
@@ -58,6 +58,8 @@ class Host:
             assert not self.routed or phase != "switching", "a server was stopped under traffic"
             self.routed, self.proved = False, kind == "ok" and phase != "stopping"
             self.release = "new" if phase == "switching" else "old"
+        elif phase in ("measuring", "qualifying"):
+            assert not self.routed, "a server was measured under traffic"
         elif phase in ("undraining", "restoring") and took_effect:
             self.routed = True
         facts = {"has_change": True, "target": "new", "fallback": "old"} if kind == "ok" else {"cause": phase}

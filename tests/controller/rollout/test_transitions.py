@@ -6,7 +6,7 @@ from typing import get_args
 import pytest
 import yaml
 
-from inferfleet.controller.rollout.transitions import EventKind, Phase, advance, begin
+from inferfleet.controller.rollout.transitions import EventKind, Phase, advance, after_recall, begin
 
 TASKS = Path(__file__).parents[3] / "roles/rollout/tasks"
 PHASES = get_args(Phase)
@@ -26,21 +26,26 @@ def draining(claimed=(), **switch):
 
 
 PLANNING = advance(begin(), {**OK, "has_change": True})
+CANARY = draining(qualifies=True, bakes=True)
 HOSTS = {
     "staging": begin(),
     "planning": PLANNING,
     "staged": walk(PLANNING, {**OK, "switch": SWITCH}),
     "claiming": walk(PLANNING, {**OK, "switch": SWITCH}, OK),
     "draining": draining(),
+    "measuring": walk(CANARY, OK),
     "switching": walk(draining(), OK),
+    "qualifying": walk(CANARY, *[OK] * 3),
     "undraining": walk(draining(), OK, OK),
-    "recording": walk(draining(), OK, OK, OK),
+    "confirming": walk(draining(), *[OK] * 3),
+    "baking": walk(CANARY, *[OK] * 6),
+    "recording": walk(draining(), *[OK] * 4),
     "recovering": walk(draining(), OK, FAILED),
     "stopping": walk(draining({"fallback": ""}), OK, FAILED),
     "diagnosing": walk(draining(), OK, FAILED, OK),
     "restoring": walk(draining(), OK, FAILED, OK, OK),
-    "unlocking": walk(draining(), OK, OK, OK, OK),
-    "done": walk(draining(), OK, OK, OK, OK, OK),
+    "unlocking": walk(draining(), *[OK] * 5),
+    "done": walk(draining(), *[OK] * 6),
 }
 # The phase and state after `ok` and after a failure, and the state of a host that is lost.
 EXPECTED = {
@@ -50,7 +55,11 @@ EXPECTED = {
     "claiming": ("draining switching", "unlocking refused", "unreachable"),
     "draining": ("switching switching", "restoring kept", "unreachable"),
     "switching": ("undraining switching", "recovering drained", "unreachable"),
-    "undraining": ("recording switching", "recovering drained", "unreachable"),
+    "measuring": ("switching switching", "restoring kept", "unreachable"),
+    "qualifying": ("undraining switching", "recovering drained", "unreachable"),
+    "undraining": ("confirming switching", "recovering drained", "unreachable"),
+    "confirming": ("recording switching", "unlocking drained", "unreachable"),
+    "baking": ("recording switching", "recovering drained", "unreachable"),
     "recording": ("unlocking updated", "unlocking drained", "unreachable"),
     "recovering": ("diagnosing rolled back", "diagnosing drained", "drained"),
     "stopping": ("diagnosing drained", "diagnosing drained", "drained"),
@@ -67,7 +76,10 @@ def test_each_event_in_each_phase(phase, kind):
     host, (on_ok, on_failure, on_loss) = HOSTS[phase], EXPECTED[phase]
     before, is_failure = dict(host), kind == "failed"
     on_halt = "done staged" if phase == "staged" else f"{phase} {host['state']}"
-    expected = {"ok": on_ok, "halted": on_halt, "unreachable": f"done {on_loss}"}.get(kind, on_failure)
+    on_recall = f"{phase} {host['state'].replace('updated', 'failed')}"
+    expected = {"ok": on_ok, "halted": on_halt, "unreachable": f"done {on_loss}", "recalled": on_recall}.get(
+        kind, on_failure
+    )
     after = advance(host, {"kind": kind, "cause": "this one"} if is_failure else {"kind": kind})
     assert (host["phase"], f"{after['phase']} {after['state']}") == (phase, expected)
     assert ("this one" in after.get("cause", "")) == (is_failure and phase != "done")
@@ -76,7 +88,7 @@ def test_each_event_in_each_phase(phase, kind):
 
 @pytest.mark.parametrize(("goal", "state"), [("release", "updated"), ("undo", "undone"), ("remove", "removed")])
 def test_each_goal_has_its_outcome(goal, state):
-    host = walk(draining(goal=goal), OK, OK, OK, {**OK, "note": "chat answers"}, OK)
+    host = walk(draining(goal=goal), OK, OK, OK, OK, {**OK, "note": "chat answers"}, OK)
     assert (host["state"], host["note"], "cause" in host) == (state, "chat answers", False)
 
 
@@ -120,6 +132,30 @@ def test_a_host_that_cannot_roll_back_is_unchanged_and_fails_the_run():
 
 def test_a_host_without_a_change_switches_with_its_group():
     assert walk(begin(), OK, {**OK, "switch": SWITCH}, OK)["phase"] == "claiming"
+
+
+def test_a_canarys_figures_come_first_in_its_note():
+    checked, baked, proved = ({**OK, "note": note} for note in ("Checked.", "Checked and baked.", "It answers"))
+    assert walk(HOSTS["qualifying"], checked, OK, OK, baked, proved)["note"] == "Checked and baked. It answers"
+    assert walk(draining(qualifies=True), OK, OK, OK, checked, OK, OK, proved)["note"] == "Checked. It answers"
+
+
+@pytest.mark.parametrize(
+    ("rollback", "state", "cause"),
+    [
+        ({"state": "undone"}, "rolled back", "it crashed"),
+        ({"state": "unchanged"}, "failed", "Going back failed (the host has no earlier release), after it crashed"),
+        (
+            {"state": "rolled back", "cause": "no start\nlog"},
+            "failed",
+            "Going back failed (no start), after it crashed",
+        ),
+        ({"state": "drained", "cause": "no start"}, "drained", "Going back failed (no start), after it crashed"),
+    ],
+)
+def test_a_recalled_host_is_rolled_back_only_if_it_has_its_earlier_release(rollback, state, cause):
+    ended = after_recall(advance(HOSTS["done"], {"kind": "recalled", "cause": "it crashed"}), rollback)
+    assert (ended["state"], ended["cause"]) == (state, cause)
 
 
 def test_the_role_runs_the_phases_in_this_order():

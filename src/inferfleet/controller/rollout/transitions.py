@@ -173,6 +173,9 @@ def _after_success(host: HostRollout, event: Event) -> HostRollout:
             return {"phase": "diagnosing", "state": "rolled back"}
         case "stopping":
             return {"phase": "diagnosing"}
+        case "diagnosing" if host.get("is_disqualified") and event.get("cause") not in (None, "", host["cause"]):
+            # The closing table shows the first line, which must name the check.
+            return {"phase": _after_diagnosis(host), "cause": f"{host['cause'].splitlines()[0]}\n{event['cause']}"}
         case "diagnosing":
             return {"phase": _after_diagnosis(host), "cause": event.get("cause") or host["cause"]}
         case "restoring":

@@ -34,7 +34,7 @@ def circumstances(host: str, members: Mapping[str, Member], replicas: Sequence[R
     stops = set(member.change["stops"])
     held = {one["deployment"] for one in replicas if one["host"] == host and one.get("drained_by") == "operator"}
     names = [sorted(stops & set(some)) for some in (stops, member.answering, held)]
-    is_unfinished = bool(member.survey["switch"])
+    is_unfinished = bool(member.survey.get("switch"))
     return json.dumps([member.survey["current"].get("kind"), names, is_unfinished, member.desired.get("qualify")])
 
 

@@ -1,0 +1,3 @@
+from controller.standin import start
+
+__all__ = ["start"]
