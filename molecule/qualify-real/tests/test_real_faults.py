@@ -1,5 +1,6 @@
-"""Faulty and sound releases of real vLLM, at the same time. Each line that this prints is a row of the manual's table."""
+"""Faulty and sound releases of real vLLM, at the same time. It prints the figures of the manual's table."""
 
+import json
 import re
 from concurrent.futures import ThreadPoolExecutor
 
@@ -42,11 +43,13 @@ RELEASES = {
     "scale-5": (LLAMA, SCALE, "self.head_dim**-0.5 * 0.95", None),
     "rounding": (LLAMA, ATTEND, "self.attn(q * 1.5, k / 1.5, v)", None),
 }
-FIGURES = """python3 -c '
-import json, pathlib, sys
-kept = json.loads(max(pathlib.Path("/var/lib/inferfleet/qualified").iterdir(), key=lambda p: p.stat().st_mtime).read_text())
-print(kept["seconds"], "s:", *(one["text"] for one in kept["figures"]["smollm2"] if one["value"] is not None), sep="\\n  ")
-'"""
+
+
+def figures(fleet, host):
+    newest = "cd /var/lib/inferfleet/qualified; cat $(ls -t | head -n 1)"
+    kept = json.loads(fleet.shell(host, newest))
+    texts = [one["text"] for one in kept["figures"]["smollm2"] if one["value"] is not None]
+    return "\n  ".join([f"{kept['seconds']} s", *texts])
 
 
 def roll_out(fleet, host, name, file, old, new):
@@ -60,7 +63,7 @@ def roll_out(fleet, host, name, file, old, new):
 def sound_runs(fleet):
     def one(number):
         playbook = roll_out(fleet, "sound", f"sound-{number}", LLAMA, SCALE, f"{SCALE}  # {number}")
-        return playbook, fleet.shell("sound", FIGURES)
+        return playbook, figures(fleet, "sound")
 
     with ThreadPoolExecutor(1) as pool:
         yield [pool.submit(one, number) for number in range(10)]
@@ -71,7 +74,7 @@ def test_a_release(fleet, name):
     *edit, cause = RELEASES[name]
     run = roll_out(fleet, "faulty", name, *edit).wait()
     if run.status == 0:
-        print(name, fleet.shell("faulty", FIGURES))
+        print(name, figures(fleet, "faulty"))
         fleet.succeeds("playbooks/rollback.yml", "-l", "faulty")
     assert run.states == {"faulty": "rolled back" if cause else "updated"}
     assert re.search(f"({cause}).*-e rollout_accept=" if cause else r"Checks of smollm2 \(.*passed: speed", run.text)
@@ -79,7 +82,7 @@ def test_a_release(fleet, name):
 
 def test_ten_sound_releases_in_a_row_pass_meanwhile(sound_runs):
     for future in sound_runs:
-        playbook, figures = future.result()
+        playbook, measured = future.result()
         run = playbook.wait(succeeds=True)
-        print("sound", figures)
+        print("sound", measured)
         assert re.search(r"passed: speed \S+, decoding \S+, drift 0\.000, bake \d+ s, 6 routes", run.text)

@@ -67,8 +67,12 @@ def test_a_slow_release_reaches_one_host_and_no_client(fleet):
     ("name", "code", "cause"),
     [
         ("any-call", CRASH_AT_A_CALL.format(counted=True), "a request killed"),
-        ("client-call", CRASH_AT_A_CALL.format(counted="'France' in prompt"), "bake: inferfleet-tiny.service crashed"),
-        ("timer", CRASH_LATER, "bake: inferfleet-tiny.service crashed"),
+        (
+            "client-call",
+            CRASH_AT_A_CALL.format(counted="'France' in prompt"),
+            "of 60 s: inferfleet-tiny.service crashed",
+        ),
+        ("timer", CRASH_LATER, "of 60 s: inferfleet-tiny.service crashed"),
     ],
     ids=["any-call", "client-call", "timer"],
 )
@@ -78,7 +82,7 @@ def test_a_late_crash_reaches_one_host(fleet, name, code, cause):
     print(f"requests: {len(traffic.completed)} completed, {len(traffic.failed)} failed: {traffic.failed}")
     assert cause in text
     # With the fewest connections first, the canary has its share of the clients in flight, or one more.
-    assert len(traffic.failed) <= (traffic.clients // len(HOSTS) + 1) * ("bake" in cause)
+    assert len(traffic.failed) <= (traffic.clients // len(HOSTS) + 1) * ("60 s" in cause)
 
 
 def test_errors_that_only_clients_meet_end_the_bake(fleet):
@@ -88,7 +92,7 @@ def test_errors_that_only_clients_meet_end_the_bake(fleet):
     with load(fleet):
         text = stops_at_the_canary(fleet, patch_bundles=[bundle])
     assert re.search(
-        r"bake: tiny: errors: \d+ of \d+ requests .* against 0 of \d+ requests \(0.0%\) on its peers", text
+        r"60 s: tiny: errors: \d+ of \d+ requests .* against 0 of \d+ requests \(0.0%\) on its peers", text
     )
 
 

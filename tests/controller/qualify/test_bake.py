@@ -1,5 +1,7 @@
 """Watching the stand-in engine after its proofs."""
 
+import re
+
 from inferfleet.host.qualify import bake, records
 from inferfleet.host.qualify.shapes import figure
 
@@ -21,7 +23,7 @@ def test_a_restart_ends_the_bake_with_the_log_of_the_proved_start(canary):
     canary.run()
     canary.count += 1
     fault = watch(canary, seconds=1000)["fault"]
-    assert fault.startswith("bake: inferfleet-tiny.service crashed or was restarted")
+    assert re.match(r"the bake failed after \d+ of 1000 s: inferfleet-tiny.service crashed or was restarted", fault)
     assert fault.endswith("the log of start 1")
 
 
@@ -33,7 +35,7 @@ def test_a_server_that_runs_and_gives_no_answer_ends_the_bake(canary):
 def test_a_refused_error_rate_ends_the_bake(canary):
     canary.run()
     fault = watch(canary, traffic={"tiny": [figure("errors", "refused", "errors: many")]})["fault"]
-    assert fault.startswith("bake: tiny: errors: many.") and "rollout_accept=bake" in fault
+    assert re.search("tiny: errors: many.*rollout_accept=bake", fault)
 
 
 def test_a_later_look_finds_a_crash_unless_another_run_has_the_host(canary):

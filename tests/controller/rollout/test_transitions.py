@@ -125,6 +125,11 @@ def test_a_diagnosis_replaces_the_cause_only_if_there_is_one():
     assert causes == ["No kernel. first", "first"]
 
 
+def test_a_diagnosis_does_not_hide_the_check_that_failed():
+    refused = walk(HOSTS["qualifying"], {**FAILED, "cause": "chat: fatal\nlog", "disqualifies": True}, OK)
+    assert advance(refused, {**OK, "cause": "No kernel"})["cause"] == "chat: fatal\nNo kernel"
+
+
 def test_a_host_that_cannot_roll_back_is_unchanged_and_fails_the_run():
     host = walk(begin(), {**OK, "has_change": False, "cause": "no earlier release"}, OK)
     assert host == {"phase": "done", "state": "unchanged", "cause": "no earlier release"}

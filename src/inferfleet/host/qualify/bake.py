@@ -42,7 +42,8 @@ def watch(
     is_over = now - began >= seconds
     fault = _fault(release, starts, traffic, until=min(began + seconds, now + round_seconds))
     if fault or not is_over:
-        return {"began": began, "is_over": False, "fault": fault and f"bake: {fault}"}
+        when = f"the bake failed after {time.monotonic() - began:.0f} of {seconds:.0f} s"
+        return {"began": began, "is_over": False, "fault": fault and f"{when}: {fault}"}
     qualification = records.load(release)
     if qualification is None:
         return {"began": began, "is_over": True, "fault": "", "summary": ""}

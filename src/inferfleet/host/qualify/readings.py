@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import time
 from functools import partial
 from typing import Callable
@@ -62,9 +63,9 @@ def take_new(server: Server, comparison: Comparison) -> None:
         again = read("speed", speed.measure)
         new["speed"] = again if "trouble" in again else speed.better(new["speed"], again)
     new.update(_without_baseline(server, comparison.settings))
-    for name, before in old.items():
-        if check_of(name) == "drift":
-            new[name] = read_like(name, partial(drift.measure_new, old=before))
+    lengths = [name for name in old if check_of(name) == "drift"]
+    for name in sorted(lengths, key=lambda name: (name == drift.OWN_PROMPTS, old[name].get("tokens", math.inf))):
+        new[name] = read_like(name, partial(drift.measure_new, old=old[name]))
 
 
 def _without_baseline(server: Server, settings: QualifySettings) -> dict[str, Reading]:

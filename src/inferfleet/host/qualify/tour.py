@@ -133,6 +133,7 @@ def _sampling(server: Server, town: str) -> None:
 
 def _tools(server: Server, town: str) -> None:
     request = {**_question(town, min(LONG_ANSWER, server.limit // 2)), "tool_choice": "auto"}
+    request["messages"][0]["content"] += f" Use the tool {TOOL['name']}."
     reply = server.ask(CHAT, {**request, "tools": [{"type": "function", "function": TOOL}]})
     if not (calls := reply["choices"][0]["message"].get("tool_calls")):
         raise Declined("the answer holds no tool call")
