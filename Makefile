@@ -44,9 +44,10 @@ bench: setup ## Measure against the baselines, or some rows: make bench B="noop 
 	@build/uv/bin/uv sync --quiet --locked --group bench
 	molecule/bench/bench $(B) </dev/null
 
-demo: setup ## Serve a real model from two lab hosts, and leave them up
+demo: setup ## Serve a real model from two lab hosts, refuse a bad patch, and leave them up
 	$(LAB) up $(DEMO)
 	ansible-playbook -i $(DEMO) site.yml </dev/null
+	@molecule/demo/bad-release </dev/null
 	@ansible-playbook -i $(DEMO) molecule/demo/show.yml </dev/null
 
 demo-down: setup ## Remove the demo's hosts

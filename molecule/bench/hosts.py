@@ -31,6 +31,7 @@ VARIABLES = {
     "engine_python": "/usr/bin/python3",
     "patch_search_paths": ["/opt/vendor"],
     "rollout_allow_downtime": True,
+    "rollout_bake_seconds": 0,
     "serve_deployments": {"tiny": DEPLOYMENT},
 }
 # Whole seconds survive in an image. The SFTP server's log is where uploads are counted.

@@ -36,5 +36,6 @@
             ansible bi100 -b -a 'rm /usr/local/corex/lib/python3/dist-packages/vllm/_signature.abi3.so'
             ansible-playbook playbooks/verify.yml       # names that file
             ansible-playbook site.yml --diff            # repairs it
+            ansible-playbook site.yml -e patch_bundles=demo-signature,demo-wrong-attention    # is caught again
             make demo-down
       run_once: true

@@ -25,6 +25,8 @@ class Traffic:
     clients: int = 4
     completed: list[str] = field(default_factory=list)
     failed: list[str] = field(default_factory=list)
+    failed_later: int = 0
+    """How many of the failed requests were sent after another had failed."""
 
     def __enter__(self) -> Self:
         self._done = threading.Event()
@@ -44,12 +46,14 @@ class Traffic:
         # No retries: they would hide what is being counted.
         with httpx.Client(base_url=self.url, headers=headers, timeout=120, trust_env=False) as client:
             for _ in range(MAX_REQUESTS_EACH):
+                is_later = bool(self.failed)
                 try:
                     reply = client.post("/v1/chat/completions", json={**self.request, "stream": stream})
                     text = _streamed(reply.raise_for_status()) if stream else _plain(reply.raise_for_status())
                     (self.completed if self.expect in text else self.failed).append(text)
                 except (httpx.HTTPError, LookupError, ValueError) as error:
                     self.failed.append(repr(error))
+                    self.failed_later += is_later
                 if self._done.wait(PAUSE_SECONDS) or time.monotonic() > deadline:
                     return
 

@@ -13,3 +13,7 @@ inference:
           stop_timeout: 2
           probes:
             - {prompt: "What is the capital of France?", expect: Paris, max_seconds: 10}
+
+all:
+  vars:
+    rollout_bake_seconds: 1

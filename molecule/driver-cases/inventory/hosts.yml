@@ -49,3 +49,7 @@ inference:
       hosts:
         h100-dnf:
         mi300-dnf:
+
+all:
+  vars:
+    rollout_bake_seconds: 1

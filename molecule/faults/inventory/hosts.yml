@@ -33,5 +33,6 @@ inference:
 
 all:
   vars:
+    rollout_bake_seconds: 1
     serve_api_key: 'lab-key-"$%s\-0123456789'
     gateway_api_key: "{{ serve_api_key }}"

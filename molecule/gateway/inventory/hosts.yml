@@ -11,3 +11,7 @@ gateways:
       lab_url: https://127.0.0.1:8080
     shared:
       lab_url: http://127.0.0.1:8080
+
+all:
+  vars:
+    rollout_bake_seconds: 1

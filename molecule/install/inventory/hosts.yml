@@ -19,3 +19,7 @@ inference:
     lab_artifacts: [corex-3.2.3, standin-0.32.0]
     lab_ports: [8000]
     lab_time_wait: false
+
+all:
+  vars:
+    rollout_bake_seconds: 1

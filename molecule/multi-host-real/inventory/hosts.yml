@@ -32,4 +32,5 @@ inference:
 
 all:
   vars:
+    rollout_bake_seconds: 1
     serve_api_key: lab-key-0123456789

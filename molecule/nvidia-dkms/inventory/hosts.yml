@@ -8,3 +8,7 @@ inference:
       driver_repository: ""
       driver_packages: [nvidia-kernel-dkms, nvidia-smi, libcuda1]
       engine_python: /usr/bin/python3
+
+all:
+  vars:
+    rollout_bake_seconds: 1

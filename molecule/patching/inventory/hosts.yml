@@ -21,3 +21,7 @@ inference:
       tiny:
         model: /opt/lab/tiny-model
         probes: [{prompt: "Which kernels?", expect: Build}]
+
+all:
+  vars:
+    rollout_bake_seconds: 1

@@ -17,3 +17,7 @@ inference:
           model: "{{ test_model | default('/opt/lab/smollm2') }}"
           port: 8000
           args: "{{ lab_vllm_args | combine(test_args | default({})) }}"
+
+all:
+  vars:
+    rollout_bake_seconds: 1

@@ -79,10 +79,11 @@ def test_a_slow_release_reaches_one_host_and_no_client(fleet):
 def test_a_late_crash_reaches_one_host(fleet, name, code, cause):
     with load(fleet) as traffic:
         text = stops_at_the_canary(fleet, **release(fleet, name, DEFINITION, code))
-    print(f"requests: {len(traffic.completed)} completed, {len(traffic.failed)} failed: {traffic.failed}")
+    print(f"requests: {len(traffic.completed)} completed, {len(traffic.failed)} failed, {traffic.failed_later} later")
     assert cause in text
-    # With the fewest connections first, the canary has its share of the clients in flight, or one more.
-    assert len(traffic.failed) <= (traffic.clients // len(HOSTS) + 1) * ("60 s" in cause)
+    # vLLM takes requests for up to 0.1 s after its first error, which is a client's pause here.
+    assert len(traffic.failed) <= traffic.clients * ("60 s" in cause)
+    assert traffic.failed_later == 0
 
 
 def test_errors_that_only_clients_meet_end_the_bake(fleet):
@@ -123,7 +124,7 @@ def test_a_failure_after_the_bake_is_rolled_back_on_every_switched_host(fleet):
 def test_a_dead_server_needs_no_baseline_and_does_not_use_up_the_canary(fleet):
     fleet.shell("cpu-3", "systemctl stop inferfleet-tiny")
     run = fleet.fails("site.yml", **drifting(fleet, "other", 0.3), **SHORT)
-    assert "not measured: speed, drift" in run.text
+    assert "1. idle cpu-3: starts or restarts tiny; qualifies and bakes it" in run.text
     assert run.states == {**STOPPED_AT_THE_CANARY, "cpu-3": "rolled back"}
     assert signatures(fleet) == dict.fromkeys(HOSTS, "one")
 

@@ -42,6 +42,7 @@ inference:
 
 all:
   vars:
+    rollout_bake_seconds: 1
     # Each switch of the 0.6.3 stand-in would wait a minute for its port. The scenario `faults` does that.
     lab_time_wait: false
     serve_api_key: 'lab-key-"$%s\-0123456789'

@@ -39,3 +39,7 @@ inference:
   vars:
     engine_python: /usr/bin/python3
     lab_ports: [8000]
+
+all:
+  vars:
+    rollout_bake_seconds: 1

@@ -30,3 +30,7 @@ inference:
           model: "{{ lab_files['tiny-model'] }}"
   vars:
     rollout_allow_downtime: true
+
+all:
+  vars:
+    rollout_bake_seconds: 1

@@ -77,3 +77,7 @@ inference:
             kernels: "{{ lab_files['ascend-kernels-8.2.RC1'] }}"
             nnal: "{{ lab_files['ascend-nnal-8.2.RC1'] }}"
           driver_reboot: true
+
+all:
+  vars:
+    rollout_bake_seconds: 1

@@ -56,6 +56,7 @@ class Api:
             except RequestError as error:
                 await _reply(send, error.args[0], _error(*error.args))
             except EngineDeadError as error:
+                self.engine.was_missed.set()
                 await _reply(send, 500, _error(500, str(error)))
             except ScoresMissingError:
                 await _reply(send, 500, "Internal Server Error")
@@ -130,6 +131,9 @@ class Api:
             # 0.6.3 runs the prompt, and then takes its vector for a text.
             await _reply(send, 500, "Internal Server Error")
             return
+        # Ahead of a stream's status line.
+        if self.engine.dead:
+            raise EngineDeadError
         completion = Completion(asked, self.options)
         runs = self._start(completion.head["id"], asked.jobs)
         outputs = _merge([stops.cut(run, asked.stops, asked.min_tokens) for run in runs])

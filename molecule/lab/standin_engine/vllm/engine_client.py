@@ -24,6 +24,8 @@ class Engine:
     def __init__(self, process: asyncio.subprocess.Process) -> None:
         self.process = process
         self.dead = False
+        self.was_missed = asyncio.Event()
+        """A request has got status 500 for its death."""
         gauges = ("num_requests_running", "num_requests_waiting", habits.CACHE_GAUGE)
         self.metrics = dict.fromkeys((*gauges, "prompt_tokens_total", "generation_tokens_total"), 0.0)
         self._outputs: dict[str, asyncio.Queue[Any]] = {}

@@ -8,6 +8,7 @@ import importlib
 import os
 import signal
 import socket
+import time
 from argparse import Namespace
 
 from . import habits
@@ -17,6 +18,7 @@ from .http_server import App, Server
 from .version import __version__
 
 SECONDS_FROM_DEAD_ENGINE_TO_EXIT = 1
+TICK_SECONDS = 0.1
 SIGNAL_LAG_SECONDS = 0.1
 
 
@@ -78,7 +80,10 @@ async def _watch(engine: Engine, stop: asyncio.Event) -> None:
     if not stop.is_set():
         print("ERROR Engine core proc EngineCore died unexpectedly, shutting down client.", flush=True)
         engine.fail_requests()
-        await asyncio.sleep(SECONDS_FROM_DEAD_ENGINE_TO_EXIT)
+        with contextlib.suppress(asyncio.TimeoutError):
+            await asyncio.wait_for(engine.was_missed.wait(), SECONDS_FROM_DEAD_ENGINE_TO_EXIT)
+        # uvicorn looks at its flag to exit on a fixed beat.
+        await asyncio.sleep(-time.monotonic() % TICK_SECONDS)
         stop.set()
 
 
