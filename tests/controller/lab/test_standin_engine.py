@@ -114,8 +114,9 @@ def test_sigterm_drains_with_a_shutdown_timeout(start):
 
 def test_an_engine_that_dies_fails_health_and_exits_0(start):
     server = start(answer="def answer(prompt): raise OSError('no kernel')")
-    assert server.client.post("/v1/chat/completions", json=QUESTION).status_code == 500
+    assert "EngineCore encountered an issue" in server.chat(stream=True).text
     assert server.client.get("/health").status_code == 503
+    assert server.chat(stream=True).status_code == 500
     assert server.process.wait(20) == 0
 
 
