@@ -19,7 +19,7 @@ options:
     choices: [baseline, judge, bake, look]
   run: {description: C(inferfleet_desired.run)., type: dict, required: true}
   release: {description: The id of the installed release., type: str}
-  settings: {description: C(inferfleet_desired.qualify)., type: dict, default: {}}
+  settings: {description: C(inferfleet_desired.qualify) as JSON. Its prompts may be private., type: str}
   deployments: {description: The deployments that this switch stops., type: list, elements: str, default: []}
   drain_timeout: {description: For V(baseline). How many seconds it may wait for clients., type: int, default: 300}
   accept: {description: For V(judge). The differences to accept., type: list, elements: str, default: []}
@@ -39,7 +39,7 @@ EXAMPLES = """
     step: judge
     run: "{{ inferfleet_desired.run }}"
     release: "{{ serve_staged.release.id }}"
-    settings: "{{ inferfleet_desired.qualify }}"
+    settings: "{{ inferfleet_desired.qualify | to_json }}"
     deployments: [qwen]
 """
 
@@ -56,6 +56,7 @@ began: {description: When the bake began by the host's clock., type: float, retu
 is_over: {description: Whether the bake has passed., type: bool, returned: from bake}
 """
 
+import json
 from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
@@ -69,7 +70,7 @@ def main() -> None:
             "step": {"type": "str", "required": True, "choices": ["baseline", "judge", "bake", "look"]},
             "run": {"type": "dict", "required": True},
             "release": {"type": "str"},
-            "settings": {"type": "dict", "default": {}},
+            "settings": {"type": "str", "no_log": True},
             "deployments": {"type": "list", "elements": "str", "default": []},
             "drain_timeout": {"type": "int", "default": 300},
             "accept": {"type": "list", "elements": "str", "default": []},
@@ -79,7 +80,10 @@ def main() -> None:
             "round_seconds": {"type": "int", "default": 5},
             "began": {"type": "float"},
         },
-        required_if=[("step", step, ("release",)) for step in ("judge", "bake", "look")],
+        required_if=[
+            *(("step", step, ("release",)) for step in ("judge", "bake", "look")),
+            *(("step", step, ("settings",)) for step in ("baseline", "judge")),
+        ],
         supports_check_mode=True,
     )
     load_code(module)
@@ -96,10 +100,10 @@ def main() -> None:
             return bake.look(given["release"], given["starts"], given["traffic"])
         renew_hold(given["run"])
         if step == "baseline":
-            return api.baseline(given["settings"], given["deployments"], given["drain_timeout"])
+            return api.baseline(json.loads(given["settings"]), given["deployments"], given["drain_timeout"])
         release = Release.load(given["release"])
         if step == "judge":
-            return api.judge(release, given["settings"], given["deployments"], given["accept"])
+            return api.judge(release, json.loads(given["settings"]), given["deployments"], given["accept"])
         timing = {key: given[key] for key in ("began", "seconds", "round_seconds")}
         return bake.watch(release, given["starts"], given["traffic"], **timing)
 

@@ -25,6 +25,8 @@ INSTALLS = [f"{site}/vllm" for site in SITES]
 BASELINE_INSTALLS = ["/srv/baseline/first/vllm", "/srv/baseline/second/vllm"]
 # The probe passes with the bundle and without.
 DEPLOYMENT = {"model": "/opt/lab/tiny-model", "probes": [{"prompt": "Which build?", "expect": "engine"}]}
+# The rows are about every host. What a canary costs is measured by the scenarios qualify and qualify-real.
+UNCHECKED = {"qualify": {"skip": True}}
 NEEDS = {"inference": {"lab_ports": [8000], "lab_shares": ["tiny-model"]}, "gateways": {"lab_ports": [8080]}}
 VARIABLES = {
     "serve_address": "{{ inventory_hostname }}",
@@ -32,7 +34,7 @@ VARIABLES = {
     "patch_search_paths": ["/opt/vendor"],
     "rollout_allow_downtime": True,
     "rollout_bake_seconds": 0,
-    "serve_deployments": {"tiny": DEPLOYMENT},
+    "serve_deployments": {"tiny": {**DEPLOYMENT, **UNCHECKED}},
 }
 # Whole seconds survive in an image. The SFTP server's log is where uploads are counted.
 PREPARE = f"""

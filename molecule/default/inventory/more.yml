@@ -5,4 +5,5 @@ inference:
     cpu:
       ansible_connection: paramiko_ssh
   vars:
+    rollout_bake_seconds: 1
     serve_api_key: lab-key-0123456789

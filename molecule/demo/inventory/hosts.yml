@@ -51,8 +51,3 @@ inference:
         args: "{{ lab_vllm_args }}"
         probes:
           - {prompt: "What is the capital of France?", expect: Paris, max_tokens: 16}
-
-all:
-  vars:
-    rollout_bake_seconds: 1
-    rollout_bake_seconds: 1

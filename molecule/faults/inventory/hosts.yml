@@ -27,6 +27,8 @@ inference:
     test_deployment:
       model: /opt/lab/tiny-model
       stop_timeout: 5
+      # Its releases are slow on purpose.
+      qualify: {skip: true}
       liveness: {prompt: Hello, path: /v1/completions, max_tokens: 1, max_seconds: 3}
       probes:
         - {prompt: "What is the capital of France?", expect: Paris}

@@ -107,6 +107,7 @@ driver_version=3.2.3
 driver_installer={json.dumps({**installer, "src": Path(installer["src"]).name})}
 driver_build_packages=
 driver_reboot=false
+rollout_bake_seconds=1
 patch_bundles=mine,model-head-size
 serve_address={{{{ inventory_hostname }}}}
 serve_api_key={{{{ vault_api_key }}}}

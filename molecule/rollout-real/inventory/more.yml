@@ -7,4 +7,5 @@ gateways:
 
 all:
   vars:
+    rollout_bake_seconds: 10
     serve_api_key: lab-key-0123456789

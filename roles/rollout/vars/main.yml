@@ -13,7 +13,7 @@ __rollout_drain_seconds: >-
 __rollout_starts: >-
   {{ dict(rollout_proof.servers | zip(rollout_proof.servers.values() | map(attribute='invocation'))
   | selectattr(0, 'in', rollout_change.stops)) }}
-__rollout_switched: "{{ rollout_plan.waves[:__rollout_wave_index + 1] | map(attribute='hosts') | flatten }}"
+__rollout_switched: "{{ rollout_plan.waves[: __rollout_wave_index + 1] | map(attribute='hosts') | flatten }}"
 __rollout_round_seconds: "{{ [5, __rollout_settings.bake_seconds // 100] | max }}"
 __rollout_taken_over: "{{ rollout_change.endpoints if rollout_change.takes_over else {} }}"
 # The gateways that keep traffic from a replica of this host or its head, though no operator has drained it.

@@ -21,4 +21,4 @@ def test_answers_and_broken_replies_are_counted_until_a_reload(gateway, engines)
 def test_a_gateway_that_is_down_counts_nothing_and_says_so(gateway):
     gateway.kill()
     counted = counters.count(gateway.control)
-    assert (counted["counters"], "not running" in counted["warnings"][0]) == ([], True)
+    assert (counted["counters"], "no counts" in counted["warnings"][0]) == ([], True)

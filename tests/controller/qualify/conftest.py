@@ -13,6 +13,8 @@ from inferfleet.host.serve import logs, release, state
 from inferfleet.host.serve.release import Release
 from inferfleet.host.serve.state import HostState
 
+LOGGED = "INFO logger.py:37] Received request cmpl-1: prompt: 'private', params: SamplingParams()"
+
 
 class Canary:
     """Real records in a folder, and the stand-in engine as a process. Only systemd is played."""
@@ -41,7 +43,7 @@ class Canary:
         deployment = {"host": "127.0.0.1", "port": self.server.client.base_url.port, "models": ["tiny"], "flags": flags}
         deployment["liveness"] = Probe(path=path, request=request, max_seconds=20).compile("tiny")
         fields = {"identity": {"inputs": inputs or str(self.count)}, "vendor": "cpu", "driver": {}, "files": {}}
-        fields.update(engine={"version": entry[0]}, model={"deployments": {name: {"stamp": weights}}})
+        fields.update(engine={"version": entry[0]}, model={"deployments": {name: {"manifest": weights}}})
         self.release = Release.new(
             {**fields, "patch_request": {}, "deployments": {name: deployment}, "secrets": {name: {}}}
         )
@@ -53,6 +55,9 @@ class Canary:
 
     def serve(self, *flags, **options):
         self.run(*flags, **options)
+        self.land()
+
+    def land(self):
         self.change(previous=HostState.load().current, current=self.release.id, unproved=[])
 
     def measure(self, name="tiny", patience=5, **settings):
@@ -82,6 +87,6 @@ def canary(start, tmp_path, monkeypatch):
     (tmp_path / "state").mkdir()
     HostState().save()
     monkeypatch.setattr(systemd, "show", made.show)
-    monkeypatch.setattr(systemd, "log_of_start", lambda invocation: f"the log of start {invocation}")
+    monkeypatch.setattr(systemd, "log_of_start", lambda invocation: f"{LOGGED}\nthe log of start {invocation}")
     monkeypatch.setattr(speed, "SPIN_SECONDS", 0.001)
     return made

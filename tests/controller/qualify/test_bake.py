@@ -24,7 +24,7 @@ def test_a_restart_ends_the_bake_with_the_log_of_the_proved_start(canary):
     canary.count += 1
     fault = watch(canary, seconds=1000)["fault"]
     assert re.match(r"the bake failed after \d+ of 1000 s: inferfleet-tiny.service crashed or was restarted", fault)
-    assert fault.endswith("the log of start 1")
+    assert fault.endswith("Received request cmpl-1: ...\nthe log of start 1")
 
 
 def test_a_server_that_runs_and_gives_no_answer_ends_the_bake(canary):

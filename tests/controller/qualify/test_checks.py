@@ -1,6 +1,7 @@
 """A baseline and a judgement of the stand-in engine."""
 
 import socket
+from concurrent.futures import ThreadPoolExecutor, wait
 
 import pytest
 from controller.standin import OLD
@@ -60,11 +61,18 @@ def test_another_dtype_or_model_may_change_the_numbers_but_no_route(canary, flag
     assert (result["expected"], result["refused"]) == ({"drift"}, {"streaming"})
 
 
-def test_the_way_back_is_not_held_up(canary):
+def test_another_dtype_is_no_excuse_for_an_overflow(canary):
+    canary.serve()
+    assert canary.upgrade("--dtype=half", drift="float('nan') if position > 900 else 0")["refused"] == {"drift"}
+
+
+def test_the_way_back_is_not_held_up_but_the_way_forth_again_is(canary):
     canary.serve(inputs="first")
-    canary.serve(drift="0.5")
+    canary.serve(inputs="second", drift="0.5")
     result = canary.upgrade(inputs="first")
     assert (result["expected"], result["fault"]) == ({"drift"}, "")
+    canary.land()
+    assert canary.upgrade(inputs="second", drift="0.5")["refused"] == {"drift"}
 
 
 def test_shared_faults_only_warn(canary):
@@ -118,14 +126,28 @@ def test_an_old_engine_is_not_sent_what_would_kill_it(canary, flags, unmeasured)
     assert (result.get("not measured"), result["died"], result["warnings"]) == (unmeasured, False, [])
 
 
-def test_a_server_with_a_client_is_sent_no_check(canary):
+def test_the_baseline_waits_for_a_client_to_leave(canary):
+    canary.serve()
+    with ThreadPoolExecutor() as pool:
+        with socket.create_connection(("127.0.0.1", canary.server.client.base_url.port)):
+            measuring = pool.submit(canary.measure, patience=600)
+            assert not wait([measuring], timeout=1).done
+            # At most the liveness request.
+            assert canary.server.metric("generation_tokens_total") <= 1
+            canary.server.client.close()
+        assert measuring.result()["drain_timeout"] < 600
+    canary.run()
+    assert "not measured" not in canary.judge()
+
+
+def test_a_client_that_outlasts_the_drain_spares_the_release_only_its_speed(canary):
     canary.serve()
     with socket.create_connection(("127.0.0.1", canary.server.client.base_url.port)):
         assert canary.measure(patience=1)["drain_timeout"] == 0
-    # The one token of the liveness request.
-    assert canary.server.metric("generation_tokens_total") == 1
-    canary.run()
-    assert canary.judge()["not measured"] == {"drift", "speed"}
+    canary.run(drift="0.2")
+    result = canary.judge()
+    assert (result["refused"], result["not measured"]) == ({"drift"}, {"speed"})
+    assert result["warnings"][0].startswith("Not measured: tiny: speed")
 
 
 def test_an_interrupted_switch_is_still_judged_against_the_old_release(canary):

@@ -1,5 +1,7 @@
 """Limits that follow from a host's own noise, without any clock."""
 
+import random
+
 import pytest
 
 from inferfleet.controller.base.schema import Context
@@ -8,7 +10,7 @@ from inferfleet.controller.release.desired import desired_state
 from inferfleet.controller.rollout import traffic
 from inferfleet.controller.settings.qualify import Qualify
 from inferfleet.host.base.errors import InputError
-from inferfleet.host.qualify import drift, readings, speed
+from inferfleet.host.qualify import drift, readings, speed, verdicts
 from inferfleet.host.qualify.shapes import Comparison
 
 SETTINGS = Qualify().compile(["m"])
@@ -52,6 +54,27 @@ def test_a_slow_reading_is_repeated_before_it_counts(monkeypatch, tries, best):
     assert (comparison.new["speed"], list(left)) == (timed(best), [])
 
 
+def test_a_repeat_that_clients_disturb_does_not_erase_a_slow_reading(monkeypatch):
+    left = iter([timed(0.2), {"trouble": "unasked", "cause": "clients"}])
+    monkeypatch.setattr(readings, "PAUSE_SECONDS", 0)
+    monkeypatch.setattr(readings, "_without_baseline", lambda *_: {})
+    monkeypatch.setattr(readings, "_read", lambda *_: next(left))
+    comparison = Comparison(SETTINGS, {"speed": timed(0.02)}, {})
+    readings.take_new(None, comparison)
+    assert comparison.new["speed"] == timed(0.2)
+
+
+@pytest.mark.parametrize(
+    ("was_aligned", "intended", "verdict"),
+    [(True, "", "refused"), (True, "the model", "not measured"), (False, "", "not measured")],
+)
+def test_text_that_no_longer_reads_back_is_a_fault_of_decoding(was_aligned, intended, verdict):
+    unaligned = {"decoding": {"trouble": "unaligned", "cause": "other tokens"}}
+    old = {"decoding": {"figures": {"alone": 0}}} if was_aligned else unaligned
+    [found] = verdicts.figures_of(Comparison(SETTINGS, old, unaligned, intended), are_vectors=False)
+    assert found["verdict"] == verdict
+
+
 def counted(process="1", **hosts):
     same = {"deployment": "d", "model": "m", "process": process}
     return {"gateway": [{**same, "host": host, "errors": errors, "requests": n} for host, (errors, n) in hosts.items()]}
@@ -60,12 +83,12 @@ def counted(process="1", **hosts):
 @pytest.mark.parametrize(
     ("before", "now", "verdict"),
     [
-        (counted(a=(0, 0), b=(0, 0)), counted(a=(10, 100), b=(0, 200)), "refused"),
+        (counted(a=(0, 0), b=(0, 0)), counted(a=(11, 100), b=(0, 200)), "refused"),
         (counted(a=(0, 0), b=(0, 0)), counted(a=(2, 2), b=(0, 200)), "passed"),
         (counted(a=(0, 0), b=(0, 0)), counted(a=(12, 100), b=(20, 200)), "passed"),
         (counted(a=(50, 100), b=(0, 0)), counted(a=(50, 200), b=(0, 200)), "passed"),
-        (counted(a=(10, 90), b=(0, 0)), counted("2", a=(10, 100), b=(0, 200)), "refused"),
-        (counted(a=(0, 0), b=(0, 0), switched=(0, 0)), counted(a=(9, 99), b=(0, 99), switched=(99, 99)), "refused"),
+        (counted(a=(10, 90), b=(0, 0)), counted("2", a=(11, 100), b=(0, 200)), "refused"),
+        (counted(a=(0, 0), b=(0, 0), switched=(0, 0)), counted(a=(20, 99), b=(0, 99), switched=(99, 99)), "refused"),
         (counted(a=(0, 1000)), counted(a=(10, 1100)), "refused"),
         (counted(a=(100, 1000)), counted(a=(110, 1100)), "passed"),
         (counted(a=(0, 1000), b=(0, 0)), counted(a=(0, 1000), b=(0, 5)), "not measured"),
@@ -74,6 +97,14 @@ def counted(process="1", **hosts):
 )
 def test_an_error_rate_is_held_against_the_peers(before, now, verdict):
     assert [one["verdict"] for one in traffic.judge("a", before, now, ["switched"], baking=True)["d"]] == [verdict]
+
+
+def test_hosts_that_are_alike_are_not_refused_by_chance():
+    draw = random.Random(1)
+    for _ in range(40):
+        hosts = {f"h{number}": (sum(draw.random() < 0.005 for _ in range(100)), 100) for number in range(50)}
+        worst = max(hosts, key=hosts.get)
+        assert traffic.judge(worst, counted(), counted(**hosts), [], baking=True)["d"][0]["verdict"] == "passed"
 
 
 def desired(tmp_path, qualify, **more):

@@ -3,7 +3,7 @@
   inferfleet_qualify:
     step: baseline
     run: "{{ __rollout_run }}"
-    settings: "{{ inferfleet_desired.qualify }}"
+    settings: "{{ inferfleet_desired.qualify | to_json }}"
     deployments: "{{ rollout_change.stops }}"
     drain_timeout: "{{ __rollout_settings.drain_timeout }}"
   register: __rollout_baseline

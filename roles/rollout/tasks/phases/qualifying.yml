@@ -4,7 +4,7 @@
     step: judge
     run: "{{ __rollout_run }}"
     release: "{{ rollout_target.id }}"
-    settings: "{{ inferfleet_desired.qualify }}"
+    settings: "{{ inferfleet_desired.qualify | to_json }}"
     deployments: "{{ rollout_change.stops }}"
     accept: "{{ __rollout_settings.accept }}"
   register: __rollout_judged

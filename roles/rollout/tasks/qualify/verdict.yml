@@ -4,8 +4,8 @@
     __rollout_fault: "{{ __rollout_found }}"
 
 # Going back begins only when the other canaries of this wave have baked.
-- name: Drain the canary at once
-  ansible.builtin.include_tasks: "{{ role_path }}/tasks/drain_again.yml"
+- name: Drain the canary on the gateways at once
+  ansible.builtin.include_tasks: "{{ role_path }}/tasks/gateways_drain.yml"
   when: >-
     rollout_outcome.has_served is defined and rollout_change.group.hosts | default([inventory_hostname])
     | map('extract', hostvars) | map(attribute='__rollout_fault', default='') | select | length > 0

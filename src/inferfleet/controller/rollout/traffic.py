@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from ...host.gateway.counters import Counter
 from ...host.qualify.shapes import Figure, figure
 
-FEWEST_ERRORS = 3
-STANDARD_ERRORS = 3
+# Small, since a rollout of a large fleet asks hundreds of times.
+CHANCE = 1e-5
 Counters = Mapping[str, Sequence[Counter]]
 """By gateway."""
 
@@ -68,8 +68,21 @@ def _compare(own: Rate, others: Rate, who: str) -> Figure:
         return figure("errors", "not measured", f"errors: {own} failed, and there is nothing to compare that with")
     if not others.requests:
         return figure("errors", "passed", f"errors: {own} failed", 0)
-    pooled = (own.errors + others.errors) / (own.requests + others.requests)
-    spread = math.sqrt(pooled * (1 - pooled) * (1 / own.requests + 1 / others.requests))
-    limit = max(others.share + STANDARD_ERRORS * spread, (FEWEST_ERRORS - 1) / own.requests)
-    text = f"errors: {own} failed here, against {others} on {who}, and the limit is {min(limit, 1):.1%}"
+    limit = _most_by_chance(own, others) / own.requests
+    text = f"errors: {own} failed here, against {others} on {who}, and the limit is {limit:.1%}"
     return figure("errors", "refused" if own.share > limit else "passed", text, own.share, limit)
+
+
+def _most_by_chance(own: Rate, others: Rate) -> int:
+    """Of all the errors, how many may fall to one host that is like the others. This is Fisher's exact test."""
+    errors, tail = own.errors + others.errors, 0.0
+    ways = _log_choose(own.requests + others.requests, errors)
+    for count in range(min(errors, own.requests), max(0, errors - others.requests), -1):
+        tail += math.exp(_log_choose(own.requests, count) + _log_choose(others.requests, errors - count) - ways)
+        if tail >= CHANCE:
+            return count
+    return max(0, errors - others.requests)
+
+
+def _log_choose(whole: int, part: int) -> float:
+    return math.lgamma(whole + 1) - math.lgamma(part + 1) - math.lgamma(whole - part + 1)

@@ -125,12 +125,10 @@ def after_recall(recalled: HostRollout, rollback: HostRollout) -> HostRollout:
     if rollback["state"] == "undone" and "cause" not in rollback:
         return {**recalled, "state": "rolled back"}
     why = rollback.get("cause") or rollback.get("note") or "the host has no earlier release"
-    state: State = "drained" if rollback["state"] == "drained" else "failed"
-    return {
-        **recalled,
-        "state": state,
-        "cause": f"Going back failed ({why.splitlines()[0]}), after {recalled['cause']}",
-    }
+    if rollback["state"] == "drained":
+        return {**recalled, "state": "drained", "cause": f"{recalled['cause']}\nGoing back failed too: {why}"}
+    cause = f"It still serves a failed release, and cannot go back ({why.splitlines()[0]}): {recalled['cause']}"
+    return {**recalled, "state": "failed", "cause": cause}
 
 
 def _blame(event: Event) -> HostRollout:

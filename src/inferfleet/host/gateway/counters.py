@@ -28,9 +28,9 @@ class Counted(Result):
 def count(control: Control) -> Counted:
     try:
         return {"counters": list(_counters(control))}
-    except (FileNotFoundError, ConnectionError):
+    except OSError as error:
         # That is no fault of the release that is being watched. The proof at the end of the run fails for it.
-        return {"counters": [], "warnings": [live.NOT_RUNNING]}
+        return {"counters": [], "warnings": [f"HAProxy gave no counts ({error}). {live.SEE_LOG}"]}
 
 
 def _counters(control: Control) -> Iterator[Counter]:

@@ -7,12 +7,13 @@ from typing import Collection, Mapping
 
 from ..base.results import Result
 from ..base.vllm_flags import Flags
+from ..model.shapes import AdoptedModel, ManagedModel
 from ..serve import proof
 from ..serve.release import Release
 from ..serve.state import HostState
 from . import readings, records, verdicts
 from .server import Server
-from .shapes import Comparison, Figure, QualifySettings, figure
+from .shapes import Comparison, Figure, Qualification, QualifySettings, figure
 
 # For the speed of a new server that has clients already, as it may where no gateway drains it.
 PATIENCE_SECONDS = 20
@@ -63,11 +64,8 @@ def judge(
     release: Release, wanted: Mapping[str, QualifySettings], stops: Collection[str], accepted: list[str]
 ) -> Judged:
     state, began = HostState.load(), time.monotonic()
-    old, previous, kept = (
-        Release.find(state.current),
-        Release.find(state.previous),
-        records.load_baseline(state.current),
-    )
+    old, kept = Release.find(state.current), records.load_baseline(state.current)
+    is_way_back = _is_way_back(Release.find(state.previous), old, release)
     figures, dead = {}, []
     for name in [] if release.is_worker else sorted(set(stops) & set(release.deployments)):
         earlier = kept["readings"].get(name) if kept else None
@@ -77,7 +75,7 @@ def judge(
             new={},
             intended=_intended(old, release, name) if old else "",
             accepted=accepted,
-            is_way_back=previous is not None and previous.identity["inputs"] == release.identity["inputs"],
+            is_way_back=is_way_back,
         )
         server = Server(release, name, patience=PATIENCE_SECONDS, spares_clients=False)
         readings.take_new(server, comparison)
@@ -87,8 +85,20 @@ def judge(
     seconds = round(time.monotonic() - began + (kept["seconds"] if kept else 0), 1)
     now = time.strftime("%Y-%m-%d %H:%M:%S UTC", time.gmtime())
     records.save(
-        release, {"time": now, "replaced": state.current, "accepted": accepted, "seconds": seconds, "figures": figures}
+        release,
+        Qualification(
+            time=now,
+            replaced=state.current,
+            accepted=accepted,
+            is_way_back=is_way_back,
+            seconds=seconds,
+            figures=figures,
+        ),
     )
+    # On a first install, that goes without saying.
+    unmeasured = {
+        name: [one for one in own if old and one["check"] in verdicts.DIFFERENCES] for name, own in figures.items()
+    }
     refusals = verdicts.texts_of(figures, "refused")
     logs = [str(proof.failure(release, one.unit, f"died in the check of {one.killed_by}.")) for one in dead if refusals]
     return {
@@ -97,8 +107,26 @@ def judge(
         "summary": verdicts.summary(figures),
         "fault": "\n".join([*refusals, *logs]),
         "died": bool(dead),
-        "warnings": verdicts.texts_of(figures, "warning", "accepted"),
+        "warnings": [
+            *verdicts.texts_of(figures, "warning", "accepted"),
+            *(f"Not measured: {text}" for text in verdicts.texts_of(unmeasured, "not measured")),
+        ],
     }
+
+
+def _is_way_back(previous: Release | None, old: Release | None, new: Release) -> bool:
+    """Not twice in a row, or the release that was left could return unchecked."""
+    if not (previous and old and previous.identity["inputs"] == new.identity["inputs"]):
+        return False
+    last = records.load(old)
+    return not (last and last["is_way_back"])
+
+
+def _weights(model: AdoptedModel | ManagedModel) -> object:
+    """A chmod or a rebuild restarts the server, but makes no other model."""
+    if "manifest" in model:
+        return model["manifest"]
+    return model["path"], {name: signature[:2] for name, signature in model["signatures"].items()}
 
 
 def _predecessor(old: Release, name: str, models: Collection[str]) -> str | None:
@@ -110,8 +138,7 @@ def _intended(old: Release, new: Release, name: str) -> str:
     before = _predecessor(old, name, new.deployments[name]["models"])
     if before is None:
         return ""
-    models = old.model["deployments"][before], new.model["deployments"][name]
-    if len({str(model["manifest"]) if "manifest" in model else model["stamp"] for model in models}) > 1:
+    if _weights(old.model["deployments"][before]) != _weights(new.model["deployments"][name]):
         return "the model"
     ours, theirs = Flags(old.deployments[before]["flags"]).values, Flags(new.deployments[name]["flags"]).values
     changed = {flag.partition(".")[0] for flag in {*ours, *theirs} if ours.get(flag) != theirs.get(flag)}

@@ -66,7 +66,7 @@ def look(release_id: str, starts: Mapping[str, str], traffic: Mapping[str, Seque
 
 
 def _fault(release: Release, starts: Mapping[str, str], traffic: Mapping[str, Sequence[Figure]], until: float) -> str:
-    if refusals := verdicts.texts_of(traffic, "refused"):
+    if refusals := verdicts.texts_of({name: traffic.get(name, ()) for name in starts}, "refused"):
         return f"{refusals[0]} {ADVICE}"
     try:
         while True:
@@ -97,6 +97,9 @@ def _require_an_answer(release: Release, name: str, invocation: str) -> None:
             return
         except FleetError as error:
             _require_same_start(release, name, invocation)
+            # Without counters a long queue looks frozen. The watchdog, too, leaves such a server alone.
+            if isinstance(error, probes.Undecided) and release.client(name).tokens_done() is None:
+                return
             if not left:
                 raise _failure(release, name, invocation, f"stopped answering after its proofs: {error}") from error
 

@@ -28,7 +28,7 @@ def measure(server: Server) -> Reading:
     if server.embeds:
         vectors = [server.embed([prompt])[0] for prompt in prompts]
         return {"figures": {"in a batch": drift.distance(vectors, server.embed(prompts), are_vectors=True)}}
-    options = {"logprobs": ALTERNATIVES, "ignore_eos": True}
+    options = {"logprobs": ALTERNATIVES, "ignore_eos": True, "skip_special_tokens": False}
     alone = [server.complete(prompt, TOKENS, **options) for prompt in prompts]
     lengths = [reply["usage"]["prompt_tokens"] for reply in alone]
     runs = {
@@ -40,13 +40,15 @@ def measure(server: Server) -> Reading:
     for name, choices in runs.items():
         gaps = [gap for one in zip(prompts, lengths, choices) for gap in _gaps(score, *one)]
         if len(gaps) < FEWEST_COMPARED:
-            raise Unasked("the generated text is split into other tokens when it is sent as a prompt")
+            return {"trouble": "unaligned", "cause": "the generated text is split into other tokens as a prompt"}
         figures[name] = fmean(gaps)
     return {"figures": figures}
 
 
 def judge(comparison: Comparison) -> Iterator[Figure]:
-    before, allowed = comparison.old.get("decoding", {}).get("figures", {}), comparison.settings["max_drift"]
+    # Another model or dtype has another gap.
+    before = {} if comparison.intended else comparison.old.get("decoding", {}).get("figures", {})
+    allowed = comparison.settings["max_drift"]
     for name, value in comparison.new["decoding"]["figures"].items():
         # The old release's own gap is this host's noise: on a card, the two kernels round differently.
         limit = allowed + before.get(name, 0)

@@ -61,7 +61,7 @@ def judge(name: str, comparison: Comparison, are_vectors: bool) -> Figure:
     old, new = comparison.old[name], comparison.new[name]
     if list(map(len, old["series"])) != list(map(len, new["series"])):
         change = "the vectors have another size" if are_vectors else "the same texts are split into other tokens"
-        return comparison.excess("drift", "drift", f"{name}: {change}", None, None)
+        return comparison.change("drift", "drift", f"{name}: {change}", None, None)
     value = distance(old["series"], new["series"], are_vectors)
     limit = comparison.settings["max_drift"] + NOISE_FACTOR * old["noise"]
     if value <= limit:
@@ -71,7 +71,7 @@ def judge(name: str, comparison: Comparison, are_vectors: bool) -> Figure:
         # A patch that repairs a kernel drifts too, but predicts the texts better.
         loss = fmean(ours - theirs for pair in zip(old["series"], new["series"]) for ours, theirs in zip(*pair))
         text += f", and the loss {'rose' if loss > 0 else 'fell'} by {abs(loss):.3f}"
-    return comparison.excess("drift", "drift", text, value, limit)
+    return comparison.change("drift", "drift", text, value, limit)
 
 
 def _alone(server: Server, cut: Sequence[str]) -> list[list[float]]:

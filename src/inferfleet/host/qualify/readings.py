@@ -61,6 +61,8 @@ def take_new(server: Server, comparison: Comparison) -> None:
             break
         time.sleep(PAUSE_SECONDS)
         again = read("speed", speed.measure)
+        if again.get("trouble") == "unasked":
+            break
         new["speed"] = again if "trouble" in again else speed.better(new["speed"], again)
     new.update(_without_baseline(server, comparison.settings))
     lengths = [name for name in old if check_of(name) == "drift"]

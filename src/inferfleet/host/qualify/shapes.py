@@ -7,7 +7,7 @@ from typing import Literal, TypedDict
 
 Difference = Literal["drift", "speed", "api", "bake"]
 """What rollout_accept can name."""
-Trouble = Literal["declined", "wrong", "fatal", "unasked", "skipped"]
+Trouble = Literal["declined", "wrong", "fatal", "unaligned", "unasked", "skipped"]
 Verdict = Literal["passed", "refused", "accepted", "expected", "warning", "not measured", "skipped"]
 
 
@@ -47,6 +47,7 @@ class Qualification(TypedDict):
     time: str
     replaced: str | None
     accepted: list[str]
+    is_way_back: bool
     seconds: float
     figures: dict[str, list[Figure]]
     """By deployment."""
@@ -64,17 +65,16 @@ class Comparison:
     accepted: list[str] = field(default_factory=list)
     is_way_back: bool = False
 
+    def change(self, difference: Difference, check: str, text: str, value: float | None, limit: float | None) -> Figure:
+        """The figure for something that differs from before, as it may be meant to."""
+        if self.intended:
+            return figure(check, "expected", f"{text}. That is expected, since {self.intended} changed", value, limit)
+        return self.excess(difference, check, text, value, limit)
+
     def excess(self, difference: Difference, check: str, text: str, value: float | None, limit: float | None) -> Figure:
         """The figure for something that is worse than before."""
         if self.is_way_back:
             return figure(check, "expected", f"{text}. The host is going back to its previous release", value, limit)
-        if self.intended and difference != "api":
-            return figure(check, "expected", f"{text}. That is expected, since {self.intended} changed", value, limit)
-        return self.refusal(difference, check, text, value, limit)
-
-    def refusal(
-        self, difference: Difference, check: str, text: str, value: float | None = None, limit: float | None = None
-    ) -> Figure:
         if difference in self.accepted:
             return figure(check, "accepted", f"{text}. rollout_accept={difference} accepted it", value, limit)
         return figure(check, "refused", f"{text}. To accept it, add `-e rollout_accept={difference}`", value, limit)

@@ -27,6 +27,8 @@ def measure(server: Server) -> Reading:
     tries, crowding = [], []
     for _ in range(TRIES):
         server.wait_for_clients()
+        if server.has_clients():
+            break
         seconds = _try(server, prompt)
         tries += [] if server.has_clients() else [seconds]
         crowding.append(_crowding())
@@ -52,7 +54,7 @@ def judge(comparison: Comparison) -> Iterator[Figure]:
         if value <= limit:
             yield figure("speed", "passed", f"{text}, within the limit of {limit:.1f}x", value, limit)
         else:
-            yield comparison.excess("speed", "speed", f"{text}, above the limit of {limit:.1f}x", value, limit)
+            yield comparison.change("speed", "speed", f"{text}, above the limit of {limit:.1f}x", value, limit)
 
 
 def _try(server: Server, prompt: str) -> list[float]:

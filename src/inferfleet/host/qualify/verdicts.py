@@ -35,10 +35,12 @@ def _of_trouble(name: str, comparison: Comparison) -> Figure:
     text = f"{name}: {new['cause'].rstrip('.')}"
     if new["trouble"] == "skipped":
         return figure(check, "skipped", text)
-    if new["trouble"] == "unasked" or (new["trouble"] == "declined" and before):
+    # Garbage is unaligned too, so that counts against a model which was aligned before.
+    is_excused = {"unasked": True, "declined": before, "unaligned": before or comparison.intended}
+    if is_excused.get(new["trouble"]):
         return figure(check, "not measured", text)
     if not before:
-        difference = DIFFERENCES.get(check, "api") if new["trouble"] == "wrong" else "api"
+        difference = DIFFERENCES.get(check, "api") if new["trouble"] in ("wrong", "unaligned") else "api"
         return comparison.excess(difference, check, f"{text}, though it worked on the old release", None, None)
     if new["trouble"] == "fatal" and before != "fatal" and not (is_unknown and check in NEED_LOGPROBS):
         return comparison.excess("api", check, f"{text}, and any client could send it", None, None)

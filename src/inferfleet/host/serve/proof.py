@@ -19,6 +19,8 @@ from .state import HostState
 POLL_SECONDS = 0.1
 ROUND_SECONDS = 5
 LOG_LINES = 60
+# Old engines log each prompt, and a server that fails its bake has had clients.
+PROMPTS = re.compile(r"(Received request \S+|Request \S+ details:|Generated response \S+) .*")
 # The second is the route that vLLM's own key check leaves open.
 INFERENCE_PATHS = ("/v1/completions", "/invocations")
 
@@ -80,7 +82,7 @@ def _summary(release: Release, name: str, libraries: dict[str, str]) -> str:
 
 def failure(release: Release, unit: systemd.Unit, cause: str) -> FleetError:
     problem = release.redact(f"{unit.name} {cause}")
-    log = release.redact(logs.of_failed_start(unit))
+    log = release.redact(PROMPTS.sub(r"\1 ...", logs.of_failed_start(unit)))
     end = "\n".join(line[:500] for line in log.splitlines()[-LOG_LINES:])
     message = f"{problem}\nThe end of `journalctl -u {unit.name}`:\n{end}"
     try:
