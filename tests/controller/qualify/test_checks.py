@@ -123,7 +123,7 @@ def test_an_engine_without_logprobs_is_not_measured_but_must_not_lose_them(canar
 def test_an_old_engine_is_not_sent_what_would_kill_it(canary, flags, unmeasured):
     canary.serve(*flags, entry=OLD)
     result = canary.upgrade(*flags, entry=OLD)
-    assert (result.get("not measured"), result["died"], result["warnings"]) == (unmeasured, False, [])
+    assert (result.get("not measured"), result["died"], result.get("warning")) == (unmeasured, False, None)
 
 
 def test_the_baseline_waits_for_a_client_to_leave(canary):
