@@ -48,6 +48,7 @@ inference:
         port: 8000
         devices: "{{ demo_devices }}"
         entrypoint: "{{ demo_entrypoint }}"
-        args: "{{ lab_vllm_args }}"
+        # On a processor without bfloat16, this is three times as fast.
+        args: "{{ lab_vllm_args | combine({'dtype': 'float32'}) }}"
         probes:
           - {prompt: "What is the capital of France?", expect: Paris, max_tokens: 16}

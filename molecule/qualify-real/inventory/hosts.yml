@@ -1,8 +1,10 @@
 ---
-# Two lone replicas of real vLLM. One gets the faulty releases while the other gets sound ones, so both are busy.
+# Three lone replicas of real vLLM, which get their releases at the same time and so keep each other busy.
 inference:
   hosts:
-    faulty:
+    # Rounding matters in bfloat16, which takes three times as long on a processor that lacks it.
+    bfloat16: {test_dtype: bfloat16}
+    float32:
     sound:
   vars:
     lab_ports: [8000]
@@ -18,4 +20,5 @@ inference:
     serve_deployments:
       smollm2:
         model: /opt/lab/smollm2
-        args: "{{ lab_vllm_args | combine({'served-model-name': inventory_hostname}) }}"
+        args: >-
+          {{ lab_vllm_args | combine({'served-model-name': inventory_hostname, 'dtype': test_dtype | default('float32')}) }}

@@ -3,6 +3,7 @@
 import json
 import re
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 
 import pytest
 
@@ -43,6 +44,8 @@ RELEASES = {
     "scale-5": (LLAMA, SCALE, "self.head_dim**-0.5 * 0.95", None),
     "rounding": (LLAMA, ATTEND, "self.attn(q * 1.5, k / 1.5, v)", None),
 }
+IN_BFLOAT16 = ("scale-18", "decode-only", "positions", "scale-5", "rounding")
+SOUND = {f"sound-{number}": (LLAMA, SCALE, f"{SCALE}  # {number}", None) for number in range(10)}
 
 
 def figures(fleet, host):
@@ -52,37 +55,41 @@ def figures(fleet, host):
     return "\n  ".join([f"{kept['seconds']} s", *texts])
 
 
-def roll_out(fleet, host, name, file, old, new):
+def roll_out(fleet, host, name, is_last):
+    file, old, new, _ = (RELEASES | SOUND)[name]
     bundle = fleet.bundle(name, {"replace": file, "old": old, "new": new})
     playbook = fleet.start("site.yml", "-l", host, patch_bundles=[bundle])
-    playbook.process.wait()
-    return playbook
+    if playbook.process.wait():
+        return playbook, ""
+    measured = figures(fleet, host)
+    if name not in SOUND and not is_last:
+        fleet.succeeds("playbooks/rollback.yml", "-l", host)
+    return playbook, measured
 
 
-@pytest.fixture(scope="module", autouse=True)
-def sound_runs(fleet):
-    def one(number):
-        playbook = roll_out(fleet, "sound", f"sound-{number}", LLAMA, SCALE, f"{SCALE}  # {number}")
-        return playbook, figures(fleet, "sound")
-
-    with ThreadPoolExecutor(1) as pool:
-        yield [pool.submit(one, number) for number in range(10)]
-
-
-@pytest.mark.parametrize("name", RELEASES)
-def test_a_release(fleet, name):
-    *edit, cause = RELEASES[name]
-    run = roll_out(fleet, "faulty", name, *edit).wait()
-    if run.status == 0:
-        print(name, figures(fleet, "faulty"))
-        fleet.succeeds("playbooks/rollback.yml", "-l", "faulty")
-    assert run.states == {"faulty": "rolled back" if cause else "updated"}
-    assert re.search(f"({cause}).*-e rollout_accept=" if cause else r"Checks of smollm2 \(.*passed: speed", run.text)
+@pytest.fixture(scope="module")
+def runs(fleet):
+    """Each host takes its releases in turn."""
+    queues = {
+        "bfloat16": IN_BFLOAT16,
+        "float32": [name for name in RELEASES if name not in IN_BFLOAT16],
+        "sound": SOUND,
+    }
+    with ExitStack() as stack:
+        pools = {host: stack.enter_context(ThreadPoolExecutor(1)) for host in queues}
+        yield {
+            name: pools[host].submit(roll_out, fleet, host, name, name == list(names)[-1])
+            for host, names in queues.items()
+            for name in names
+        }
 
 
-def test_ten_sound_releases_in_a_row_pass_meanwhile(sound_runs):
-    for future in sound_runs:
-        playbook, measured = future.result()
-        run = playbook.wait(succeeds=True)
-        print("sound", measured)
-        assert re.search(r"passed: speed \S+, decoding \S+, drift 0\.000, bake \d+ s, 6 routes", run.text)
+@pytest.mark.parametrize("name", [*SOUND, *RELEASES])
+def test_a_release(runs, name):
+    cause = (RELEASES | SOUND)[name][-1]
+    playbook, measured = runs[name].result()
+    run = playbook.wait()
+    print(name, measured)
+    assert list(run.states.values()) == ["rolled back" if cause else "updated"]
+    passed = r"passed: speed \S+, decoding \S+, drift \S+, bake \d+ s, 6 routes"
+    assert re.search(f"rolled back: smollm2: [^:]*({cause}).*-e rollout_accept=" if cause else passed, run.text)

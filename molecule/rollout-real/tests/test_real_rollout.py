@@ -10,7 +10,6 @@ QUESTION = {
     "temperature": 0,
 }
 ARGS = {
-    "dtype": "bfloat16",
     "enforce-eager": True,
     "max-model-len": 512,
     "max-num-seqs": 4,
