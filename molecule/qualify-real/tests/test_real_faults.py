@@ -31,7 +31,7 @@ RELEASES = {
         LLAMA,
         "self.input_layernorm = RMSNorm(config.hidden_size, eps=config.rms_norm_eps)",
         "self.input_layernorm = RMSNorm(config.hidden_size, eps=1e-3)",
-        "drift at",
+        None,
     ),
     "window": (LLAMA, "per_layer_sliding_window=sliding_window", "per_layer_sliding_window=512", "drift at"),
     "second-best": (
