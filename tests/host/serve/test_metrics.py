@@ -11,7 +11,7 @@ from inferfleet.host.status import details, metrics
 
 DRIVER = {"observed": {"vendor": "cpu", "cards": [], "versions": {}}}
 BUNDLES = {"bundles": [{"name": '补丁 "a"\\'}]}
-RELEASE = Release("r1", {}, "cpu", DRIVER, {"version": "1.0"}, {}, BUNDLES, {}, {}, {}, 300)
+RELEASE = Release("r1", {"inputs": "a"}, "cpu", DRIVER, {"version": "1.0"}, {}, BUNDLES, {}, {}, {}, 300)
 LOOKS = {"up": HealthSample(True, True, False, 0.25, 1000.0), "off": HealthSample(running=False)}
 
 
@@ -89,6 +89,7 @@ def test_no_file_outlives_a_move_or_a_removal(looks_for_drift, tmp_path):
 def test_the_reports_details_mask_a_secret_that_a_tool_prints(looks_for_drift, monkeypatch):
     dataclasses.replace(RELEASE, secrets={"main": {"HF_TOKEN": "hf_secret"}}).save()
     monkeypatch.setattr(details, "survey", lambda _: {"findings": [{"cause": "it said hf_secret"}]})
+    monkeypatch.setattr(details.qualified, "FOLDER", release.FOLDER.with_name("qualified"))
     monkeypatch.setattr(details, "_hardware", lambda _: {})
     monkeypatch.setattr(details.patch, "installs", lambda _: [])
     found = details.details({"identity": {}}, False)
