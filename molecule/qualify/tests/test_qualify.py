@@ -79,11 +79,13 @@ def test_a_slow_release_reaches_one_host_and_no_client(fleet):
 def test_a_late_crash_reaches_one_host(fleet, name, code, cause):
     with load(fleet) as traffic:
         text = stops_at_the_canary(fleet, **release(fleet, name, DEFINITION, code))
-    print(f"requests: {len(traffic.completed)} completed, {len(traffic.failed)} failed, {traffic.failed_later} later")
+    print(
+        f"{len(traffic.completed)} completed, {traffic.failed_later} sent after the first failure of {traffic.failed}"
+    )
     assert cause in text
-    # vLLM takes requests for up to 0.1 s after its first error, which is a client's pause here.
+    # Each client has one request at a time, and the dying server held it: the gateway turned none away.
     assert len(traffic.failed) <= traffic.clients * ("60 s" in cause)
-    assert traffic.failed_later == 0
+    assert not any("503" in failure for failure in traffic.failed)
 
 
 def test_errors_that_only_clients_meet_end_the_bake(fleet):

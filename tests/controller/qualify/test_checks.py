@@ -132,8 +132,8 @@ def test_the_baseline_waits_for_a_client_to_leave(canary):
         with socket.create_connection(("127.0.0.1", canary.server.client.base_url.port)):
             measuring = pool.submit(canary.measure, patience=600)
             assert not wait([measuring], timeout=1).done
-            # At most the liveness request.
-            assert canary.server.metric("generation_tokens_total") <= 1
+            # Not even the liveness request, which a server in one long step would fail.
+            assert canary.server.metric("generation_tokens_total") == 0
             canary.server.client.close()
         assert measuring.result()["drain_timeout"] < 600
     canary.run()

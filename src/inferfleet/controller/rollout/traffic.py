@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from ...host.gateway.counters import Counter
@@ -39,26 +39,33 @@ def judge(
     host: str, before: Counters, now: Counters, switched: Collection[str], baking: bool
 ) -> dict[str, list[Figure]]:
     """For each deployment of `host`. Peers serve the same model and are not `switched`."""
-    window = [_since(one, before[name]) for name, counters in now.items() if name in before for one in counters]
+    window = [one for name, counters in now.items() if name in before for one in _since(counters, before[name])]
     figures = {}
     for deployment in sorted({one["deployment"] for one in window if one["host"] == host}):
         own = [one for one in window if (one["host"], one["deployment"]) == (host, deployment)]
         models = {one["model"] for one in own}
         peers = Rate.of(one for one in window if one["model"] in models and one["host"] not in (host, *switched))
-        history = Rate.of(one for counters in before.values() for one in counters if one["model"] in models)
         if peers.requests or not baking:
             figures[deployment] = [_compare(Rate.of(own), peers, "its peers")]
         else:
+            history = Rate.of(one for counters in before.values() for one in counters if one["model"] in models)
             figures[deployment] = [_compare(Rate.of(own), history, "the release before it")]
     return figures
 
 
-def _since(now: Counter, before: Sequence[Counter]) -> Counter:
+def _since(counters: Sequence[Counter], before: Sequence[Counter]) -> Iterator[Counter]:
     """A reload begins at zero, in a new process."""
-    for old in before:
-        if {**old, "requests": now["requests"], "errors": now["errors"]} == now and old["requests"] <= now["requests"]:
-            return {**now, "requests": now["requests"] - old["requests"], "errors": now["errors"] - old["errors"]}
-    return now
+    earlier = {_source(old): old for old in before}
+    for now in counters:
+        old = earlier.get(_source(now))
+        if old and old["requests"] <= now["requests"]:
+            yield {**now, "requests": now["requests"] - old["requests"], "errors": now["errors"] - old["errors"]}
+        else:
+            yield now
+
+
+def _source(counter: Counter) -> frozenset[object]:
+    return frozenset(item for item in counter.items() if item[0] not in ("requests", "errors"))
 
 
 def _compare(own: Rate, others: Rate, who: str) -> Figure:

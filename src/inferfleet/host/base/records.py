@@ -8,6 +8,7 @@ import dataclasses
 import fcntl
 import json
 import os
+import time
 from dataclasses import MISSING, dataclass, field
 from pathlib import Path
 from typing import Any, Collection, Dict, Generic, Iterator, Mapping, TypeVar, cast
@@ -74,6 +75,10 @@ class RecordKind(Generic[Shape]):
 def from_stored(shape: type[Shape], stored: Mapping[str, Any]) -> Shape:
     """A dataclass from its stored form, which may have keys that a later inferfleet added."""
     return shape(**{key: value for key, value in stored.items() if key in _keys(shape)})
+
+
+def now_as_text() -> str:
+    return time.strftime("%Y-%m-%d %H:%M:%S UTC", time.gmtime())
 
 
 def load_record(path: Path, version: int = FORMAT, name: str = "record") -> Json | None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import time
 from typing import Collection, Mapping
 
+from ..base.records import now_as_text
 from ..base.results import Result
 from ..base.vllm_flags import Flags
 from ..model.shapes import AdoptedModel, ManagedModel
@@ -53,6 +54,8 @@ def baseline(wanted: Mapping[str, QualifySettings], stops: Collection[str], drai
             found[name] = earlier or readings.absent("an unfinished switch had stopped the old server")
         else:
             server = Server(old, before, patience=patience, spares_clients=True)
+            # A client's long prefill would make the server seem down.
+            server.wait_for_clients()
             is_up = server.is_alive(ask=True)
             found[name] = readings.of_old(server, settings) if is_up else readings.absent("the old server was down")
             patience = server.patience
@@ -83,11 +86,10 @@ def judge(
         figures[name] += [figure("bake", "accepted", NO_BAKE)] if "bake" in accepted else []
         dead += [server] if server.killed_by else []
     seconds = round(time.monotonic() - began + (kept["seconds"] if kept else 0), 1)
-    now = time.strftime("%Y-%m-%d %H:%M:%S UTC", time.gmtime())
     records.save(
         release,
         Qualification(
-            time=now,
+            time=now_as_text(),
             replaced=state.current,
             accepted=accepted,
             is_way_back=is_way_back,

@@ -4,20 +4,18 @@ from __future__ import annotations
 
 import json
 import math
-import time
 from functools import cached_property
 from typing import Any, Callable, Sequence
 
-from ..base import procfs, systemd
+from ..base import systemd
 from ..base.errors import FleetError
 from ..base.records import Json
 from ..base.vllm_flags import Flags
-from ..serve import paths, probes
+from ..serve import paths, ports, probes
 from ..serve.release import Release
 from .shapes import Reading
 
 REQUEST_SECONDS = 300
-POLL_SECONDS = 0.1
 SHOWN_CHARACTERS = 160
 # For a server that does not tell its limit.
 SMALL_LIMIT = 512
@@ -75,13 +73,11 @@ class Server:
         return True
 
     def has_clients(self) -> bool:
-        return bool(procfs.sockets(self.deployment["port"], procfs.ESTABLISHED))
+        return ports.has_clients(self.deployment["port"])
 
     def wait_for_clients(self) -> None:
         """A client that outlasts the drain is about to be cut off anyway, and must not spare the release its checks."""
-        while self.patience > 0 and self.has_clients():
-            time.sleep(POLL_SECONDS)
-            self.patience -= POLL_SECONDS
+        self.patience = ports.wait_for_clients([self.deployment["port"]], self.patience)
 
     def send(self, path: str, request: Json | None) -> str:
         if self.spares_clients:

@@ -6,7 +6,7 @@ import time
 from pathlib import Path
 from typing import Callable, Sequence, TypedDict, cast
 
-from ..base import layout, needrestart, procfs, systemd
+from ..base import layout, needrestart, systemd
 from ..base.errors import FleetError
 from ..base.records import locked
 from ..engine import api as engine
@@ -15,7 +15,7 @@ from ..patch import api as patch
 from ..patch.request import PatchRequest
 from ..patch.session import PatchResult
 from ..qualify import records as qualified
-from ..serve import paths, proof, staging, stamps, takeover, tool, unit_files
+from ..serve import paths, ports, proof, staging, stamps, takeover, tool, unit_files
 from ..serve import release as releases
 from ..serve.release import Release
 from ..serve.shapes import Target
@@ -23,8 +23,6 @@ from ..serve.state import PATH, HostState
 from ..status import metrics
 from ..status.contents import Contents, contents
 from .leases import Run
-
-POLL_SECONDS = 0.1
 
 
 class Options(TypedDict):
@@ -106,9 +104,9 @@ def _stop(state: HostState, release: Release | None, options: Options) -> Switch
     state.save()
     installed = state.installed_release()
     names = [name for name in options["deployments"] if paths.unit_file(name).exists() or _is_running(name)]
-    ports = [installed.deployments[name]["port"] for name in names if installed and name in installed.deployments]
+    used = [installed.deployments[name]["port"] for name in names if installed and name in installed.deployments]
     foreign = takeover.servers_in_the_way(release, state, consent=True) if release and options["take_over"] else []
-    warnings = _let_requests_finish(ports + [server.port for server in foreign], options["drain_timeout"])
+    warnings = _let_requests_finish(used + [server.port for server in foreign], options["drain_timeout"])
     if names:
         # systemd kills a server after the unit's own stop_timeout.
         systemd.systemctl("stop", *map(paths.unit_name, names), timeout=3600)
@@ -120,14 +118,9 @@ def _is_running(name: str) -> bool:
     return systemd.show(paths.unit_name(name)).running
 
 
-def _let_requests_finish(ports: Sequence[int], seconds: float) -> list[str]:
-    """Connections tell more than vLLM's gauges, which lag and miss a reply that is still being sent."""
-    deadline = time.monotonic() + seconds
-    while ports := [port for port in ports if procfs.sockets(port, procfs.ESTABLISHED)]:
-        if time.monotonic() >= deadline:
-            return [f"port {port} still had clients after rollout_drain_timeout; they were cut off" for port in ports]
-        time.sleep(POLL_SECONDS)
-    return []
+def _let_requests_finish(used: Sequence[int], seconds: float) -> list[str]:
+    busy = [] if ports.wait_for_clients(used, seconds) else filter(ports.has_clients, used)
+    return [f"port {port} still had clients after rollout_drain_timeout; they were cut off" for port in busy]
 
 
 def _replace(state: HostState, release: Release | None, options: Options) -> Switched:

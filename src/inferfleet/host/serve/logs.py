@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import time
 from pathlib import Path
 from typing import TypedDict
 
 from ..base import layout, systemd
 from ..base.files import make_directory
 from ..base.process import output_of
-from ..base.records import RecordKind
+from ..base.records import RecordKind, now_as_text
 from . import paths
 from . import release as releases
 from .release import Release
@@ -65,7 +64,7 @@ def keep_failure(release: Release, unit: systemd.Unit, problem: str, log: str) -
         "replacing": HostState.load().current,
         "deployment": name,
         "vendor": release.vendor,
-        "time": time.strftime("%Y-%m-%d %H:%M:%S UTC", time.gmtime()),
+        "time": now_as_text(),
         "problem": problem,
         "log": bounded(log),
     }

@@ -1,18 +1,18 @@
-"""A deployment's port: whether a server can take it, and on which addresses it has."""
+"""A deployment's port: whether a server can take it, whether it has clients, and on which addresses it listens."""
 
 from __future__ import annotations
 
 import errno
 import socket
 import time
-from typing import Iterable
+from typing import Iterable, Sequence
 
 from ..base import procfs
 from .client import LOOPBACK
 
 # Linux keeps a closed connection for 60 s.
 LONGEST_WAIT_SECONDS = 75
-POLL_SECONDS = 0.2
+POLL_SECONDS = 0.1
 FIRST_UNPRIVILEGED_PORT = 1024
 LOW_PORT_DIRECTIVES = dict.fromkeys(["AmbientCapabilities", "CapabilityBoundingSet"], "CAP_NET_BIND_SERVICE")
 
@@ -22,6 +22,21 @@ def wait_until_free(port: int, *, reuses: bool) -> None:
     deadline = time.monotonic() + LONGEST_WAIT_SECONDS
     while is_blocked(port, reuses=reuses) and time.monotonic() < deadline:
         time.sleep(POLL_SECONDS)
+
+
+def has_clients(port: int) -> bool:
+    """Connections tell more than vLLM's gauges, which lag and miss a reply that is still being sent."""
+    return bool(procfs.sockets(port, procfs.ESTABLISHED))
+
+
+def wait_for_clients(ports: Sequence[int], seconds: float) -> float:
+    """Until each port has been without a client. Returns what is left of `seconds`."""
+    deadline = time.monotonic() + seconds
+    while ports := list(filter(has_clients, ports)):
+        if time.monotonic() >= deadline:
+            return 0
+        time.sleep(POLL_SECONDS)
+    return max(0, deadline - time.monotonic())
 
 
 def is_blocked(port: int, *, reuses: bool) -> bool:
