@@ -1,6 +1,7 @@
 import errno
 import os
 import socket
+import subprocess
 import uuid
 from pathlib import Path
 
@@ -12,13 +13,14 @@ from inferfleet.host.patch.discovery import Install
 from inferfleet.host.patch.script_effect import Effect, run_script
 from inferfleet.host.sandbox import kernel
 from inferfleet.host.sandbox.content import File
+from inferfleet.host.sandbox.in_place import Ground
 
 
 class Host:
     """A venv with the served vllm and transformers, and a second vllm, which is the one in hand."""
 
-    def __init__(self, top):
-        self.top = top
+    def __init__(self, top, ground=None):
+        self.top, self.ground = top, ground
         python, self.site = make_venv(top / "venv")
         self.served = package(self.site, files={"a.py": "served\n"})
         self.transformers = package(self.site, "transformers")
@@ -37,17 +39,26 @@ class Host:
                 others=[Install("vllm", self.served), Install("vllm", self.vllm)],
                 changes=changes or {},
                 timeout=timeout,
+                ground=self.ground,
                 **options,
             )
         finally:
             assert contents(self.top) == before
 
 
+either_way = pytest.mark.parametrize("host", ["sandbox", "in place"], indirect=True)
+in_place = pytest.mark.parametrize("host", ["in place"], indirect=True)
+
+
 @pytest.fixture
-def host(top):
-    return Host(top)
+def host(top, tmp_path, request, monkeypatch):
+    if getattr(request, "param", None) != "in place":
+        return Host(top)
+    monkeypatch.delattr(kernel, "unshare")
+    return Host(top, Ground(tmp_path / "trial", whole_host=False))
 
 
+@either_way
 @pytest.mark.parametrize(
     "locate",
     [
@@ -64,12 +75,14 @@ def test_every_way_of_finding_vllm_leads_to_the_install_in_hand(host, locate):
     assert effect == Effect({host.vllm / "a.py": File(b"vendor\nmore")}, "done\n")
 
 
+@either_way
 def test_the_first_site_directory_leads_there_even_if_it_has_no_vllm(host):
     host.service = service(python=make_venv(host.top / "bare")[0])
     effect = host.run("import site, os; os.remove(site.getsitepackages()[0] + '/vllm/a.py')")
     assert effect.changes == {host.vllm / "a.py": None}
 
 
+@either_way
 def test_modes_deletions_renames_and_links_count_and_bytecode_does_not(host):
     text = f"""
 import compileall, os
@@ -88,6 +101,7 @@ compileall.compile_dir('.', quiet=2)
     }
 
 
+@either_way
 def test_a_shell_script_sees_earlier_steps_and_spans_packages_and_folders(host):
     text = f"""
 root=$(python3 -c 'import vllm; print(vllm.__path__[0])')
@@ -100,6 +114,7 @@ echo new > "{host.site}/extra/__init__.py"
 """
     blob = write(host.top, {"blob": "staged"}) / "blob"
     changes = {host.vllm / "new/c.py": File(blob), host.vllm / "a.py": File(b"kept"), host.vllm / "sub/b.py": None}
+    changes[host.served / "new/c.py"] = File(blob)
     packages = {"transformers": host.transformers, "extra": host.vllm.parent / "extra"}
     effect = host.run(text, "fix.sh", {"data.txt": "data"}, changes, packages, folders=[host.top / "fixed/path"])
     assert effect.changes == {
@@ -134,11 +149,13 @@ def test_any_other_write_fails_by_name_though_the_script_hides_errors(host, targ
     assert not path.startswith("/usr") or not (os.path.exists(path) or os.path.exists(f"{path}.d"))
 
 
+@either_way
 def test_a_deletion_elsewhere_fails_by_name(host):
     with pytest.raises(FleetError, match=r"site-packages/transformers\n"):
         host.run(f"rm -rf '{host.transformers}'", "fix.sh")
 
 
+@either_way
 def test_a_failure_carries_the_output(host):
     with pytest.raises(FleetError, match=r"(?s)fix.py exited with status 1.*so far.*anchor missing"):
         host.run(f"open('{host.vllm}/a.py', 'w'); print('so far'); raise ValueError('anchor missing')")
@@ -154,6 +171,7 @@ def running(word):
     return found
 
 
+@either_way
 @pytest.mark.parametrize("ending", ["", "sleep 600"])
 def test_no_process_outlives_the_script(host, ending):
     seconds = f"600.{uuid.uuid4().int % 10**9}"
@@ -192,3 +210,39 @@ def test_a_refused_namespace_is_explained(host, monkeypatch):
     monkeypatch.setattr(kernel, "unshare", refuse)
     with pytest.raises(FleetError, match=r"refuses the private mount namespace.*SYS_ADMIN"):
         host.run("")
+
+
+@in_place
+def test_in_place_the_sources_of_other_packages_come_back_and_other_losses_are_named(host):
+    text = f"cd '{host.site}'; echo x >> transformers/__init__.py; mkdir new; touch new/x.so; chmod 700 transformers"
+    with pytest.raises(FleetError, match=r"(?s)outside its declared.*new/x.so.*transformers/__init__.py") as error:
+        host.run(text, "fix.sh")
+    assert "no copy" not in str(error.value)
+    write(host.transformers, {"big.so": "same"})
+    with pytest.raises(FleetError, match=r"no copy, and stay as the script left them:\n.*big.so$"):
+        host.run(f"printf same > '{host.transformers}/big.so'", "fix.sh")
+
+
+@in_place
+def test_in_place_hard_links_times_and_bytecode_are_as_they_were(host):
+    for twin in (host.site / "cached.txt", host.served / "twin.py"):
+        os.link(host.vllm / "a.py", twin)
+    write(host.served, {"__pycache__/a.pyc": "bytecode"})
+    files = [host.vllm / "a.py", host.served / "a.py"]
+    times = [path.stat().st_mtime_ns for path in files]
+    assert list(host.run(f"echo more >> '{host.vllm}/a.py'", "fix.sh").changes) == [host.vllm / "a.py"]
+    assert [path.stat().st_mtime_ns for path in files] == times
+
+
+@in_place
+def test_in_place_is_refused_while_a_process_has_a_file_of_the_install_loaded(host):
+    code = "import mmap, time; held = mmap.mmap(0, 0, prot=mmap.PROT_READ); print(flush=True); time.sleep(60)"
+    with (host.served / "a.py").open() as file:
+        server = subprocess.Popen([host.service.python, "-c", code], stdin=file, stdout=subprocess.PIPE)
+    with server:
+        try:
+            server.stdout.readline()
+            with pytest.raises(FleetError, match=rf"process {server.pid} .* has .*a.py loaded"):
+                host.run("")
+        finally:
+            server.kill()

@@ -18,9 +18,10 @@ from typing import Iterator, NamedTuple, Sequence, Tuple, TypedDict
 from ..base.errors import FleetError
 from ..base.files import CHUNK, sync_directory
 from ..base.records import RecordKind
+from ..sandbox import undo as trials
 from .entries import FOLDER, Entry, StoredEntry, describe, is_bytecode_of, owner_of
 from .state import State, entry_from
-from .store import Store
+from .store import TRIAL, Store
 
 JOURNAL = "journal.json"
 _FOLDER_FLAGS = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
@@ -56,7 +57,7 @@ class _Move(NamedTuple):
 
 
 def is_unfinished(state_dir: Path) -> bool:
-    return (state_dir / JOURNAL).exists()
+    return (state_dir / JOURNAL).exists() or trials.is_pending(state_dir / TRIAL)
 
 
 def switch(state_dir: Path, store: Store, changes: Sequence[Change], state: State) -> None:

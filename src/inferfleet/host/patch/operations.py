@@ -12,6 +12,7 @@ from . import journal, originals, preflight, report, watch
 from .commit import STAGED, commit, set_aside
 from .plan import Plan, make_plan
 from .request import PatchRequest, Request
+from .scripts import NotRun
 from .session import UNFINISHED, FoundInstall, PatchResult, result_of, session
 from .state import STAGED_RECORD
 from .store import Needs
@@ -76,7 +77,10 @@ def verify(state_dir: Path, request: PatchRequest, upload: Path | None) -> Patch
     with session(state_dir, upload, check=True) as (store, _):
         if found := watch.unfinished(state_dir):
             return {"findings": _fields(found), "notes": []}
-        plan = make_plan(state_dir, asked, store)
+        try:
+            plan = make_plan(state_dir, asked, store, read_only=True)
+        except NotRun as error:
+            return {"findings": _fields([Finding("script", str(state_dir), str(error))]), "notes": []}
         found = [*map(report.drift, plan.changes), *watch.shadows(plan.new, plan.steps.view if plan.changes else None)]
         found = found or preflight.declared_checks(asked)
         return {"findings": _fields(found), "notes": plan.notes, "installs": _installs(plan)}

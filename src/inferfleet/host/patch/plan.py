@@ -55,7 +55,8 @@ class Plan:
         }
 
 
-def make_plan(state_dir: Path, request: Request, store: Store) -> Plan:
+def make_plan(state_dir: Path, request: Request, store: Store, read_only: bool = False) -> Plan:
+    """With `read_only`, a script that would have to run in place raises `NotRun`."""
     stored = State.load(state_dir)
     scope = request.scope(state_dir)
     targets = Targets(request, scope, find(request, scope, stored, store))
@@ -83,7 +84,7 @@ def make_plan(state_dir: Path, request: Request, store: Store) -> Plan:
     notes += _note_hand_patches(targets, view, installs, old)
 
     identities = {root: [one.identity, one.wheel, one.hand_patched] for root, one in installs.items()}
-    steps = Steps(targets, view, Scripts(targets, view, identities))
+    steps = Steps(targets, view, Scripts(targets, view, identities, read_only))
     for bundle, step in request.steps:
         steps.run(bundle, step)
 

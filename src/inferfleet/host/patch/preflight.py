@@ -11,7 +11,7 @@ from typing import Iterable
 from ..base import process
 from ..base.errors import Finding, FleetError
 from ..base.records import from_stored
-from ..sandbox import probes
+from ..sandbox import in_place, probes, staging
 from ..sandbox.content import Changes
 from ..sandbox.scope import Service
 from . import checks, loading
@@ -44,6 +44,18 @@ def prove(plan: Plan) -> None:
         if place.is_install and view.original(first) and not view.entry(first):
             raise FleetError(f"the bundles delete {first}, which leaves no package. Check their scripts and removals.")
         _compile(plan, place)
+    if not targets.request.trials:
+        return
+    if ground := plan.steps.scripts.ground:
+        with in_place.undone(ground, changes):
+            staging.stage(changes)
+            _try(plan, {})
+    else:
+        _try(plan, changes)
+
+
+def _try(plan: Plan, changes: Changes) -> None:
+    targets, view = plan.steps.targets, plan.steps.view
     for place in plan.steps.places.values():
         libraries = {
             path: library["module"]
@@ -61,7 +73,7 @@ def declared_checks(request: Request, changes: Changes | None = None) -> list[Fi
     declared = [from_stored(checks.Check, check) for bundle in request.bundles for check in bundle["checks"]]
     redirects = {step["module"]: step["to"] for _, step in request.steps if step["kind"] == "redirect"}
     declared += [checks.Check("redirect", module, to) for module, to in redirects.items()]
-    services = [from_stored(Service, service) for service in request.services] if declared else []
+    services = [from_stored(Service, service) for service in request.services] if declared and request.trials else []
     return list(dict.fromkeys(found for service in services for found in checks.findings(declared, service, changes)))
 
 

@@ -36,6 +36,8 @@ class PatchRequest(TypedDict, total=False):
     models: list[str]
     wheels: list[Wheel]
     verdicts: dict[str, bool]
+    in_place: bool
+    trials: bool
 
 
 class Where(TypedDict):
@@ -58,6 +60,10 @@ class Request:
     wheels: list[Wheel] = field(default_factory=list)
     verdicts: dict[str, bool] = field(default_factory=dict)
     """The controller's answers, by "<version> <range>"."""
+    in_place: bool = False
+    """This is an image, whose files no server uses. Scripts and trials run on the real files, which are put back."""
+    trials: bool = True
+    """Whether the libraries are loaded and the bundles' checks are made. They may need a card or its driver."""
 
     @property
     def digest(self) -> str:
@@ -83,7 +89,7 @@ class Request:
             # Nothing is to be patched, so no search is needed.
             return Scope(services, whole_host=False)
         exclude = [*self.exclude, *map(str, [state_dir, *self.other_releases()])]
-        return Scope(services, self.search, exclude, self.whole_host)
+        return Scope(services, self.search, exclude, self.whole_host, homes=self.in_place)
 
     def awaits_model(self) -> bool:
         reads_model = any(step["kind"] == "head_sizes" and step["sizes"] == "model" for _, step in self.steps)

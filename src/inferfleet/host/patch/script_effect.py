@@ -19,8 +19,9 @@ from ..base.errors import FleetError
 from ..base.files import write_atomic
 from ..base.process import SYSTEM_PATH
 from ..base.python_paths import real
-from ..sandbox import kernel, probes, staging, watch
+from ..sandbox import in_place, kernel, probes, staging, watch
 from ..sandbox.content import Changes, File, is_under, read_file
+from ..sandbox.in_place import Ground, InPlace
 from ..sandbox.overlay import Sandbox, in_sandbox, temporary_folders
 from ..sandbox.scope import Service
 from . import resolution
@@ -69,14 +70,20 @@ def run_script(
     folders: Iterable[Path] = (),
     timeout: float,
     log: Path | None = None,
+    ground: Ground | None = None,
 ) -> Effect:
-    """Run `files[script]` in the staged view. It may change `packages` and `folders`; the host stays as it is."""
+    """Run `files[script]` in the staged view. It may change `packages` and `folders`; the host stays as it is.
+
+    With a `ground` it runs on the real files, and as the caller, like any other command of an image's build.
+    """
     interpreter = resolution.describe(service, packages)
     python, env = probes.python_of(service), probes.environment_of(service)
     sites = [str(path.parent) for name, path in packages.items() if interpreter.origins[name] != path]
     sites += [str(path.parent) for path in packages.values() if sites and path.parent in map(real, interpreter.path)]
     env["PYTHONPATH"] = ":".join(filter(None, dict.fromkeys([*sites, env.get("PYTHONPATH")])))
-    user = trust.python_runner(python, env, also=packages.values(), fallback=_fallback_user(service))
+    user = None
+    if not ground:
+        user = trust.python_runner(python, env, also=packages.values(), fallback=_fallback_user(service))
 
     elsewhere = [(install.package, install.path) for install in others if install.package in packages]
     elsewhere += [(name, real(site / name)) for site in interpreter.sites[:1] for name in packages]
@@ -92,28 +99,49 @@ def run_script(
         timeout=timeout,
         log=log,
     )
-    staged_elsewhere = (path for path in staging.folders_written(changes) if not _within(path, run.targets))
-    emptied = staging.emptied_folders(changes)
+    if ground:
+        on_path = (path for path in map(real, interpreter.path) if not _is_standard_library(path))
+        effect = _in_place(run, ground, {*on_path, *(install.site for install in others)})
+    else:
+        effect = _in_sandbox(run)
+    altered = {path: file for path, file in effect.changes.items() if file != _staged(path, changes)}
+    return dataclasses.replace(effect, changes=altered)
+
+
+def _is_standard_library(folder: Path) -> bool:
+    return folder.name == "lib-dynload" or (folder / "os.py").exists()
+
+
+def _in_place(run: _Run, ground: Ground, sites: set[Path]) -> Effect:
+    undone = in_place.undone(ground, run.changes, [*run.targets, *run.aliases], sites)
+    with tempfile.TemporaryDirectory(prefix="inferfleet-") as scratch, undone as scene:
+        return _perform(run, scene, real(scratch))
+
+
+def _in_sandbox(run: _Run) -> Effect:
+    env = run.service.env
+    staged_elsewhere = (path for path in staging.folders_written(run.changes) if not _within(path, run.targets))
+    emptied = staging.emptied_folders(run.changes)
     parents = (next(up for up in path.parents if up not in emptied) for path in (*run.targets, *run.aliases))
     mounted = (path for path in run.targets if os.path.ismount(path))
     home = [real(env["HOME"])] if os.path.isdir(env.get("HOME", "")) and os.geteuid() != 0 else []
     home = [path for path in home if os.access(path, os.W_OK) and not os.path.ismount(path)]
-    effect = in_sandbox(lambda sandbox: _perform(run, sandbox), [*parents, *mounted, *staged_elsewhere, *home], timeout)
-    altered = {path: file for path, file in effect.changes.items() if file != _staged(path, changes)}
-    return dataclasses.replace(effect, changes=altered)
+    return in_sandbox(
+        lambda sandbox: _perform(run, sandbox), [*parents, *mounted, *staged_elsewhere, *home], run.timeout
+    )
 
 
 def _fallback_user(service: Service) -> str:
     return service.user if service.user and probes.is_unprivileged(service.user) else trust.UNPRIVILEGED
 
 
-def _perform(run: _Run, sandbox: Sandbox) -> Effect:
+def _perform(run: _Run, sandbox: Sandbox | InPlace, scratch_in: Path | None = None) -> Effect:
     with sandbox.inside():
-        scratch = Path(tempfile.mkdtemp(prefix="inferfleet-script-"))
-        to_be_made = _prepare(run, scratch)
+        scratch = Path(tempfile.mkdtemp(prefix="inferfleet-script-", dir=scratch_in))
+        to_be_made = _prepare(run, scratch, sandbox)
         tops = (*run.targets, *to_be_made)
         files_before = watch.files_in(tops)
-    writes_before = watch.writes_in(sandbox.uppers)
+    writes_before = sandbox.writes()
 
     script = scratch / "bundle" / run.script
     argv = [*_interpreter_for(run), str(script)]
@@ -123,8 +151,10 @@ def _perform(run: _Run, sandbox: Sandbox) -> Effect:
     if run.log and output:
         write_atomic(run.log, output.encode(), 0o600)
 
-    written = watch.differing(writes_before, watch.writes_in(sandbox.uppers))
+    written = watch.differing(writes_before, sandbox.writes())
     strays = [str(path) for path in written if _is_stray(path, tops, run.guarded, scratch)]
+    if isinstance(sandbox, InPlace):
+        sandbox.strays += map(Path, strays)
     strays += [line for line in output.splitlines() if "Read-only file system" in line]
     if installed := next((path for path in strays if ".dist-info" in path), None):
         raise FleetError(
@@ -157,9 +187,9 @@ def _perform(run: _Run, sandbox: Sandbox) -> Effect:
         return Effect({_moved(path, to_be_made): read_file(path) for path in changed}, output, said)
 
 
-def _prepare(run: _Run, scratch: Path) -> dict[Path, Path]:
+def _prepare(run: _Run, scratch: Path, sandbox: Sandbox | InPlace) -> dict[Path, Path]:
     """Set the scene. Returns the aliases of packages that the script has yet to make."""
-    if run.service.user or os.geteuid() != 0:
+    if isinstance(sandbox, Sandbox) and (run.service.user or os.geteuid() != 0):
         # Through an overlay, such a user could not rename a folder, nor edit a file of another owner or group.
         for index, target in enumerate(run.targets):
             if target.is_dir() and target not in staging.emptied_folders(run.changes):
@@ -175,11 +205,10 @@ def _prepare(run: _Run, scratch: Path) -> dict[Path, Path]:
 
     to_be_made = {}
     for alias, target in run.aliases.items():
-        alias.parent.mkdir(parents=True, exist_ok=True)
         if target.is_dir():
-            alias.mkdir(exist_ok=True)
-            kernel.mount(target, alias, flags=kernel.BIND)
+            sandbox.lead(alias, target)
         elif not os.path.lexists(alias):
+            alias.parent.mkdir(parents=True, exist_ok=True)
             to_be_made[alias] = target
     if run.service.user:
         _hand_over(run.service.user, [scratch, *run.targets, *to_be_made])

@@ -9,6 +9,7 @@ from typing import Iterator, Mapping, Sequence
 from ..base.errors import FleetError
 from ..base.files import sha256_json
 from ..sandbox.content import File, is_under
+from ..sandbox.in_place import Ground
 from .discovery import Install
 from .entries import Entry
 from .script_effect import run_script
@@ -21,11 +22,17 @@ from .view import View
 SHOWN_CHARACTERS = 2000
 
 
+class NotRun(FleetError):
+    """A script's effect is not known, and the files may not be touched to learn it."""
+
+
 class Scripts:
-    def __init__(self, census: Targets, view: View, identities: Mapping[Path, object]) -> None:
+    def __init__(self, census: Targets, view: View, identities: Mapping[Path, object], read_only: bool = False) -> None:
         self.targets = self.census = census  # `census` is the released name.
         self.view = view
         self.identities = identities
+        self.read_only = read_only
+        self.ground = Ground(view.store.trial, census.request.whole_host) if census.request.in_place else None
         self.used: set[str] = set()
         """The cached effects, and their blobs."""
 
@@ -72,6 +79,8 @@ class Scripts:
         key = sha256_json([script, sources, roots, service.python, staged])
         effect, log = store.effect(key), store.log(key)
         if effect is None or not self._holds(effect):
+            if self.ground and self.read_only:
+                raise NotRun(f"the script has not run on {install.path}, or the sources there have changed since")
             files = {
                 name: File(store.path(file["blob"], name), 0o755 if file["executable"] else 0o644)
                 for name, file in sources.items()
@@ -87,6 +96,7 @@ class Scripts:
                     folders=folders,
                     timeout=step["timeout"],
                     log=log,
+                    ground=self.ground,
                 )
             except FleetError as error:
                 raise FleetError(f"on {install.path}: {error}{_kept_in(log)}") from error

@@ -11,6 +11,7 @@ from ..base.errors import FindingFields
 from ..base.files import make_directory
 from ..base.records import locked
 from ..base.results import Result
+from ..sandbox import undo
 from . import journal, losses, report
 from .journal import Change
 from .request import PatchRequest
@@ -48,7 +49,7 @@ class PatchResult(Result, total=False):
 def session(state_dir: Path, upload: Path | None, check: bool = False) -> Iterator[tuple[Store, list[str]]]:
     """The store, and a note if a switch had to be recovered. With `check`, `state_dir` is only read."""
     with contextlib.ExitStack() as stack:
-        outcome = None
+        notes = []
         if check:
             store = Store(state_dir, Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="inferfleet-"))))
         else:
@@ -57,10 +58,15 @@ def session(state_dir: Path, upload: Path | None, check: bool = False) -> Iterat
             # From now on, a store without a state has lost it.
             if not (state_dir / STATE_FILE).exists() and not losses.has_no_state(state_dir):
                 State().save(state_dir)
-            store, outcome = Store(state_dir), journal.recover(state_dir)
+            store = Store(state_dir)
+            if undo.is_pending(store.trial):
+                notes.append("the files that an interrupted run had changed in place were put back")
+                notes += [f"{path} has no copy, and stays changed" for path in undo.put_back(store.trial, late=True)]
+            if outcome := journal.recover(state_dir):
+                notes.append(f"an interrupted switch was {outcome}")
         if upload:
             store.add_archive(upload)
-        yield store, [f"an interrupted switch was {outcome}"] if outcome else []
+        yield store, notes
 
 
 def result_of(changes: Sequence[Change], notes: list[str]) -> PatchResult:

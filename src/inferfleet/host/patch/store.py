@@ -15,6 +15,8 @@ from ..base.files import CHUNK, make_directory, sha256_file, sync_directory
 from ..base.records import RecordKind
 from .entries import StoredEntry
 
+TRIAL = "trial"
+
 
 class _Complaints(TypedDict, total=False):
     complaints: str
@@ -88,6 +90,11 @@ class Store:
     def log(self, key: str) -> Path | None:
         """Where a script's whole output is kept. A dry run keeps none."""
         return self._writable / "logs" / key if len(self._folders) == 1 else None
+
+    @property
+    def trial(self) -> Path:
+        """For the copies of what is changed in place."""
+        return self._writable / TRIAL
 
     def keep_only(self, names: Collection[str]) -> None:
         for path in [path for kind in ("blobs", "effects", "logs") for path in self._writable.glob(f"{kind}/*")]:

@@ -6,7 +6,9 @@ import os
 import stat
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Mapping, Optional
+from typing import IO, Mapping, Optional
+
+from ..base.files import CHUNK
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,14 @@ def read_file(path: Path) -> File | None:
     if os.path.islink(path):
         return File(os.fsencode(os.readlink(path)), 0o777, link=True)
     return File(path.read_bytes(), stat.S_IMODE(path.stat().st_mode)) if os.path.isfile(path) else None
+
+
+def copy_exactly(source: IO[bytes], target: IO[bytes], size: int) -> None:
+    while size:
+        chunk = source.read(min(size, CHUNK))
+        if not chunk:
+            raise OSError(f"{source.name} ends too early")
+        size -= target.write(chunk)
 
 
 def is_under(path: Path, folder: Path) -> bool:

@@ -14,8 +14,9 @@ import struct
 import time
 import traceback
 from pathlib import Path
-from typing import Callable, TypeVar, cast
+from typing import Callable, Iterator, TypeVar, cast
 
+from ..base import procfs
 from ..base.errors import FleetError
 from ..base.process import KILL_WAIT_SECONDS
 
@@ -24,7 +25,7 @@ T = TypeVar("T")
 READ_ONLY, REMOUNT, BIND, RECURSIVE, UNBINDABLE, PRIVATE = 1, 32, 1 << 12, 1 << 14, 1 << 17, 1 << 18
 KEPT_ON_REMOUNT = {"nosuid": 2, "nodev": 4, "noexec": 8}
 NEW_MOUNTS, NEW_IPC, NEW_USERS, NEW_PIDS, NEW_NETWORK = 1 << 17, 1 << 27, 1 << 28, 1 << 29, 1 << 30
-_SET_PARENT_DEATH_SIGNAL, _SET_DUMPABLE, _DROP_CAPABILITY, _NO_NEW_PRIVILEGES = 1, 4, 24, 38
+_SET_PARENT_DEATH_SIGNAL, _SET_DUMPABLE, _DROP_CAPABILITY, _ADOPT_ORPHANS, _NO_NEW_PRIVILEGES = 1, 4, 24, 36, 38
 _FILE_CAPABILITIES = (0, 1, 3, 4)  # CHOWN, DAC_OVERRIDE, FOWNER, FSETID
 _SET_INTERFACE_FLAGS, _INTERFACE_UP = 0x8914, 1
 
@@ -86,6 +87,25 @@ def in_child(work: Callable[[], T], timeout: float) -> T:
     if error:
         raise error
     return cast(T, result)
+
+
+@contextlib.contextmanager
+def ending_descendants() -> Iterator[None]:
+    """Without a PID namespace: end all that is started meanwhile, even in a session of its own."""
+
+    def children() -> set[int]:
+        return {pid for pid in procfs.all_pids() if f"\nPPid:\t{os.getpid()}\n" in procfs.read(pid, "status")}
+
+    spared = children()
+    _prctl(_ADOPT_ORPHANS, 1)
+    try:
+        yield
+    finally:
+        while started := children() - spared:
+            spared |= started
+            for pid in started:
+                _end(pid)
+        _prctl(_ADOPT_ORPHANS, 0)
 
 
 def _attempt(work: Callable[[], T]) -> tuple[T | None, Exception | None]:

@@ -16,7 +16,7 @@ from typing import Callable, Iterable, Iterator, Mapping, Sequence
 from ..base import process
 from ..base.errors import FleetError
 from ..base.python_paths import children, real
-from . import kernel
+from . import kernel, watch
 from .content import is_under
 from .kernel import T
 from .mounts import mount_table
@@ -102,6 +102,14 @@ class Sandbox:
             os.fchdir(outside)
             os.chroot(".")
             os.close(outside)
+
+    def lead(self, alias: Path, target: Path) -> None:
+        """Make `alias` another name for the folder `target`. Call it inside."""
+        alias.mkdir(parents=True, exist_ok=True)
+        kernel.mount(target, alias, flags=kernel.BIND)
+
+    def writes(self) -> watch.State:
+        return watch.writes_in(self.uppers)
 
     def run(
         self, argv: Sequence[str], *, timeout: float, env: Mapping[str, str], user: str | None, cwd: str

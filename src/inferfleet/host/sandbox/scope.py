@@ -35,3 +35,5 @@ class Scope:
     exclude: list[str] = field(default_factory=list)
     whole_host: bool = True
     """Also look in system interpreters, venvs and conda environments."""
+    homes: bool = False
+    """With `whole_host`, also those in home folders."""

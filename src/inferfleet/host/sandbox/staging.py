@@ -31,7 +31,7 @@ def folders_written(changes: Changes) -> set[Path]:
 
 
 def stage(changes: Changes) -> None:
-    """Carry out `changes`. Call it only inside a sandbox."""
+    """Carry out `changes`. Call it only inside a sandbox, or within `in_place.undone`."""
     for folder in sorted(emptied_folders(changes), reverse=True):
         try:
             shutil.rmtree(folder)

@@ -57,7 +57,7 @@ def find_installs(packages: Collection[str], scope: Scope) -> list[Install]:
     views = [resolution.describe(service, packages) for service in scope.services]
     on_path = [list(_seen_by(view, packages)) for view in views]
     sites = [site for top in scope.search for site in walk.folders_holding(packages, Path(top).absolute(), exclude)]
-    sites += walk.sites_on_host(exclude) if scope.whole_host else []
+    sites += walk.sites_on_host(exclude, in_homes=scope.homes) if scope.whole_host else []
 
     working = {real(service.cwd) for service in scope.services}
     elsewhere = (seen for site in dict.fromkeys(sites) for seen in _seen_from(site, packages))

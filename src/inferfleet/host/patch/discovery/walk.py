@@ -16,7 +16,7 @@ SEARCH_DEPTH = 8
 HOST_DEPTH = 4
 """Reaches the prefix `/data/team/project/.venv`, and any conda environment below such a prefix."""
 _NOT_ON_HOST_WALK = (
-    *("/boot", "/dev", "/etc", "/home", "/media", "/proc", "/root", "/run", "/snap", "/sys", "/tmp", "/usr/include"),
+    *("/boot", "/dev", "/etc", "/media", "/proc", "/run", "/snap", "/sys", "/tmp", "/usr/include"),
     *("/usr/share", "/usr/src", "/var/cache", "/var/lib/containerd", "/var/lib/containers", "/var/lib/docker"),
     *("/var/lib/inferfleet", "/var/lib/kubelet", "/var/log", "/var/tmp"),
 )
@@ -27,13 +27,18 @@ _WEIGHTS = (".safetensors", ".gguf", ".bin", ".pt")
 _FIRST_PERSON_UID = 1000
 
 
-def sites_on_host(exclude: Collection[Path], top: Path = Path("/")) -> Iterator[Path]:
+def sites_on_host(exclude: Collection[Path], top: Path = Path("/"), in_homes: bool = False) -> Iterator[Path]:
     """The site directories of system interpreters, vendor prefixes, venvs and conda environments."""
     people = (account for account in pwd.getpwall() if account.pw_uid >= _FIRST_PERSON_UID)
     homes = {Path(account.pw_dir) for account in people if account.pw_dir != "/"}
-    skipped = {*(top / name[1:] for name in _NOT_ON_HOST_WALK), *homes, *_remote_mounts(), *exclude}
     # `/home` is often a link to a larger disk.
-    skipped.add(real(top / "home"))
+    homes |= {top / "root", top / "home", real(top / "home")}
+    skipped = {
+        *(top / name[1:] for name in _NOT_ON_HOST_WALK),
+        *(() if in_homes else homes),
+        *_remote_mounts(),
+        *exclude,
+    }
     pending = deque([(top, 0)])
     while pending:
         folder, depth = pending.popleft()
