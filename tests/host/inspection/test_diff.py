@@ -13,11 +13,11 @@ OLD = {"vllm/a.py": LINES, "vllm/gone now.py": "gone\n", "vllm/old.py": "moved\n
 NEW = {"vllm/a.py": LINES.replace("line 10", "fixed"), "vllm/新.py": "new\n", "vllm/sub/b.py": "moved\n"}
 
 
-@pytest.fixture(autouse=True, params=["git", "patch"])
+@pytest.fixture(autouse=True, params=["git", "patch", None])
 def tool(request, monkeypatch):
-    if not shutil.which(request.param):
+    if request.param and not shutil.which(request.param):
         pytest.skip(f"{request.param} is not installed")
-    monkeypatch.setattr(diff, "_TOOLS", {request.param: diff._TOOLS[request.param]})
+    monkeypatch.setattr(diff, "_TOOLS", {name: argv for name, argv in diff._TOOLS.items() if name == request.param})
 
 
 def git_diff(top, old, new, executable=()):
@@ -68,6 +68,14 @@ def test_a_fix_that_is_present_is_not_applied_again_to_similar_code(top):
     fixed = {"vllm/a.py": NEW["vllm/a.py"] + LINES}
     text = git_diff(top, {"vllm/a.py": LINES * 2}, fixed)
     assert diff.apply(text, files(fixed).get, ["vllm"]).already_present
+
+
+def test_last_lines_without_an_end_and_lines_that_look_like_a_header(top):
+    old = {"vllm/a.py": f"-- a\n\n{LINES}end", "vllm/b.py": "b\n", "vllm/c.py": "c\nend"}
+    new = {"vllm/a.py": f"++ b\n\n{LINES}end\n", "vllm/b.py": "b", "vllm/c.py": "changed\nend"}
+    text = git_diff(top, old, new)
+    assert diff.apply(text, files(old).get, ["vllm"]).changes == files(new)
+    assert diff.apply(text, files(new).get, ["vllm"]).already_present
 
 
 def test_a_half_present_diff_is_refused(top):

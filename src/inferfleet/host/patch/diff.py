@@ -1,4 +1,4 @@
-"""Applying a git diff to files held in memory, with git or GNU patch, and without fuzz."""
+"""Applying a git diff to files held in memory, with git or GNU patch if there is one, and without fuzz."""
 
 from __future__ import annotations
 
@@ -15,6 +15,7 @@ from typing import Callable, Collection, Mapping
 from ..base import process
 from ..base.errors import FleetError, InputError
 from ..sandbox.content import File, read_file
+from . import hunks
 
 TIMEOUT_SECONDS = 120
 _TOOLS = {
@@ -70,10 +71,10 @@ def apply(diff: bytes, read: Callable[[str], File | None], packages: Collection[
 
 
 def _refuse_other_line_ends(section: bytes, before: Mapping[str, File | None]) -> None:
-    hunks = section.partition(b"\n@@ ")[2].partition(b"\n")[2]
+    body = section.partition(b"\n@@ ")[2].partition(b"\n")[2]
     for path in _paths(section):
         file = before[path]
-        found, wanted = _line_ends(file.read() if file else b""), _line_ends(hunks)
+        found, wanted = _line_ends(file.read() if file else b""), _line_ends(body)
         if found and wanted and found != wanted:
             raise FleetError(
                 f"the diff does not apply: {path} has {found} line ends, and the diff's lines have {wanted}. "
@@ -91,15 +92,16 @@ def _run(
     diff: bytes, before: Mapping[str, File | None], reverse: bool
 ) -> tuple[process.Outcome, dict[str, File | None]]:
     tool = next((name for name in _TOOLS if shutil.which(name, path=process.SYSTEM_PATH)), None)
+    for path, file in before.items():
+        if file and file.link:
+            raise FleetError(f"the diff edits {path}, which is a symbolic link. Use a `copy` step for it.")
     if tool is None:
-        raise FleetError("a `diff` step needs git or GNU patch on the host. Install either.")
+        return _run_without_a_tool(diff, before, reverse)
     with tempfile.TemporaryDirectory(prefix="inferfleet-diff-") as scratch:
         tree, diff_file = Path(scratch, "tree"), Path(scratch, "step.diff")
         tree.mkdir()
         diff_file.write_bytes(diff)
         for path, file in before.items():
-            if file and file.link:
-                raise FleetError(f"the diff edits {path}, which is a symbolic link. Use a `copy` step for it.")
             if file:
                 (tree / path).parent.mkdir(parents=True, exist_ok=True)
                 (tree / path).write_bytes(file.read())
@@ -108,6 +110,18 @@ def _run(
         argv = [tool, *_TOOLS[tool], str(diff_file), *(["--reverse"] if reverse else [])]
         outcome = process.run(argv, timeout=TIMEOUT_SECONDS, env=env, cwd=str(tree))
         return outcome, {path: _with_mode(read_file(tree / path), file) for path, file in before.items()}
+
+
+def _run_without_a_tool(
+    diff: bytes, before: Mapping[str, File | None], reverse: bool
+) -> tuple[process.Outcome, dict[str, File | None]]:
+    files, sections = dict(before), _sections(diff)[:: -1 if reverse else 1]
+    try:
+        offset = sum(hunks.apply(section, _paths(section), files, reverse) for section in sections)
+    except hunks.Mismatch as mismatch:
+        return process.Outcome(1, "", str(mismatch)), {}
+    after = {path: _with_mode(file and File(file.read(), file.mode), before[path]) for path, file in files.items()}
+    return process.Outcome(0, f"offset {offset} lines", ""), after
 
 
 def _with_mode(new: File | None, old: File | None) -> File | None:
