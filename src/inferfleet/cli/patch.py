@@ -2,33 +2,24 @@
 
 from __future__ import annotations
 
-import difflib
-import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
 
 import click
 
-from ..controller.bundle.blobs import Blobs
-from ..controller.bundle.delivery import compile_all, deliver
+from ..controller.bundle import pack as packing
+from ..controller.bundle.delivery import compile_all, supplier
 from ..host.base import layout
 from ..host.patch import capture as capturing
-from ..host.patch import operations, restore
+from ..host.patch import commands, restore
 from ..host.patch.request import PatchRequest, callers_scope
-from ..host.patch.session import PatchResult
 from ..host.patch.targets import with_stand_in
 from ..host.vendors.detection import detect
 from .output import finish, json_option
 
 F = TypeVar("F", bound=Callable[..., Any])
 FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
-
-
-def _default_state() -> Path:
-    if os.geteuid() == 0:
-        return layout.PATCH_STATE
-    return Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state", "inferfleet/patch")
 
 
 def _options(*options: Callable[[F], F]) -> Callable[[F], F]:
@@ -53,12 +44,12 @@ _machine_options = _options(
     click.option(
         "--state",
         type=click.Path(file_okay=False, resolve_path=True, path_type=Path),
-        default=_default_state,
+        default=commands.default_state,
         help=f"Where the originals are kept.  [default: {layout.PATCH_STATE}, or ~/.local/state/inferfleet/patch]",
     ),
     json_option,
 )
-_bundle_options = _options(
+_bundles_and_models = _options(
     click.argument("bundles", metavar="BUNDLE...", nargs=-1, required=True, type=FOLDER),
     click.option(
         "--model",
@@ -68,6 +59,9 @@ _bundle_options = _options(
         type=click.Path(exists=True, resolve_path=True),
         help="The model for `head_sizes: model`.",
     ),
+)
+_bundle_options = _options(
+    _bundles_and_models,
     click.option("--vendor", help="The vendor for a bundle's `requires`.  [default: detected from PCI]"),
     _wheel_option,
     _machine_options,
@@ -84,41 +78,40 @@ def patch() -> None:
 @_bundle_options
 def apply(check: bool, state: Path, as_json: bool, **inputs: Any) -> None:
     """Make the installs their originals plus these bundles, in order."""
-
-    def work() -> PatchResult:
-        request, blobs = _request(**inputs)
-        staged = deliver(
-            request, lambda *sent: operations.stage(state, *sent, check=check, diff=check), lambda: blobs, dry=check
-        )
-        request = staged.pop("request")
-        if check:
-            return {**staged, "check": True}
-        result = deliver(request, lambda *sent: operations.switch(state, *sent), lambda: blobs)
-        del result["request"]
-        return {**result, "notes": list(dict.fromkeys(staged["notes"] + result["notes"]))}
-
-    finish(work, _in_words, as_json)
+    finish(lambda: commands.apply(state, *_request(**inputs), check), commands.in_words, as_json)
 
 
 @patch.command()
 @_bundle_options
 def verify(state: Path, as_json: bool, **inputs: Any) -> None:
     """Name whatever is not as `apply` with these bundles would leave it."""
-
-    def work() -> PatchResult:
-        request, blobs = _request(**inputs)
-        result = deliver(request, lambda *sent: operations.verify(state, *sent), lambda: blobs, dry=True)
-        del result["request"]
-        return result
-
-    finish(work, _in_words, as_json)
+    finish(lambda: commands.verify(state, *_request(**inputs)), commands.in_words, as_json)
 
 
 @patch.command()
 @_machine_options
 def revert(python: str | None, search: tuple[str, ...], state: Path, as_json: bool) -> None:
     """Restore the originals in every install that the state folder knows."""
-    finish(lambda: restore.revert(state), _in_words, as_json)
+    finish(lambda: restore.revert(state), commands.in_words, as_json)
+
+
+@patch.command()
+@_bundles_and_models
+@click.option(
+    "--output",
+    required=True,
+    metavar="FILE",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="The file to write.",
+)
+@json_option
+def pack(bundles: tuple[Path, ...], models: tuple[str, ...], output: Path, as_json: bool) -> None:
+    """Write these bundles as one file, which a Dockerfile runs with `python3 FILE apply`."""
+    finish(
+        lambda: packing.pack(bundles, list(map(Path, models)), output),
+        lambda result: [f"Wrote {result['file']} (sha256 {result['sha256']})."],
+        as_json,
+    )
 
 
 @patch.command()
@@ -150,26 +143,9 @@ def _request(
     wheels: tuple[Path, ...],
     python: str | None,
     search: tuple[str, ...],
-) -> tuple[PatchRequest, Blobs]:
+) -> tuple[PatchRequest, commands.Supplier]:
     compiled, blobs = compile_all(bundles, wheels)
     if not vendor and any(bundle["requires"]["vendor"] for bundle in compiled["bundles"]):
         vendor = detect(None, [])[0].name
     rest: PatchRequest = {"vendor": vendor, "models": list(models)}
-    return {**compiled, **with_stand_in(callers_scope(python, search)), **rest}, blobs
-
-
-def _in_words(result: PatchResult) -> Iterator[str]:
-    diffs = result.get("diff")
-    for diff in diffs if isinstance(diffs, list) else ():
-        before, after = diff["before"].splitlines(), diff["after"].splitlines()
-        yield from difflib.unified_diff(before, after, diff["before_header"], diff["after_header"], lineterm="")
-    for install in result.get("installs", ()):
-        served = ", taken as the service's" if install["served"] else ""
-        yield f"install: {install['path']} ({install['version'] or 'unknown version'}{served})"
-    yield from (f"{change['action']}: {change['path']}" for change in result.get("changes", ()))
-    yield from (f"note: {note}" for note in result["notes"])
-    yield from (f"{found['kind']}: {found['subject']}: {found['cause']}" for found in result.get("findings", ()))
-    if "changes" in result:
-        yield f"{'Would change' if result.get('check') else 'Changed'} {len(result['changes'])} paths."
-    elif not result["findings"]:
-        yield "Every install is as the bundles make it."
+    return {**compiled, **with_stand_in(callers_scope(python, search)), **rest}, supplier(lambda: blobs)

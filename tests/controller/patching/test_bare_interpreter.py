@@ -24,7 +24,7 @@ def test_the_first_install_found_stands_for_the_services(machine):
 
 
 def test_a_fleets_service_must_load_vllm_itself(machine, monkeypatch):
-    monkeypatch.setattr(walk, "sites_on_host", lambda exclude: [])
+    monkeypatch.setattr(walk, "sites_on_host", lambda exclude, in_homes: [])
     shutil.rmtree(machine.served)
     host = Host(machine.top)
     host.services = [{"python": str(machine.python), "env": {}, "cwd": str(machine.top / "work")}]

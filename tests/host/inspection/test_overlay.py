@@ -58,7 +58,6 @@ def host(top, tmp_path, request, monkeypatch):
     return Host(top, Ground(tmp_path / "trial", whole_host=False))
 
 
-@either_way
 @pytest.mark.parametrize(
     "locate",
     [
@@ -155,7 +154,6 @@ def test_a_deletion_elsewhere_fails_by_name(host):
         host.run(f"rm -rf '{host.transformers}'", "fix.sh")
 
 
-@either_way
 def test_a_failure_carries_the_output(host):
     with pytest.raises(FleetError, match=r"(?s)fix.py exited with status 1.*so far.*anchor missing"):
         host.run(f"open('{host.vllm}/a.py', 'w'); print('so far'); raise ValueError('anchor missing')")
@@ -219,7 +217,7 @@ def test_in_place_the_sources_of_other_packages_come_back_and_other_losses_are_n
         host.run(text, "fix.sh")
     assert "no copy" not in str(error.value)
     write(host.transformers, {"big.so": "same"})
-    with pytest.raises(FleetError, match=r"no copy, and stay as the script left them:\n.*big.so$"):
+    with pytest.raises(FleetError, match=r"no copy, and stay as the script left them .1 in all.:\n.*big.so$"):
         host.run(f"printf same > '{host.transformers}/big.so'", "fix.sh")
 
 

@@ -48,17 +48,17 @@ class Blobs:
         """Write one archive of these blobs, so that any number of them travels in one transfer."""
         with zipfile.ZipFile(archive, "w") as packed:
             for digest in digests:
-                if digest not in self._openers:
-                    raise FleetError(
-                        f"blob {digest} is neither in the host's store nor in a bundle on the controller. "
-                        "If a bundle was edited during the run, run again."
-                    )
-                with (
-                    ExitStack() as stack,
-                    self._openers[digest](stack) as source,
-                    packed.open(digest, "w", force_zip64=True) as target,
-                ):
-                    shutil.copyfileobj(source, target, CHUNK)
+                with packed.open(digest, "w", force_zip64=True) as target:
+                    self.copy(digest, target)
+
+    def copy(self, digest: str, target: IO[bytes]) -> None:
+        if digest not in self._openers:
+            raise FleetError(
+                f"blob {digest} is neither in the host's store nor in a bundle on the controller. "
+                "If a bundle was edited during the run, run again."
+            )
+        with ExitStack() as stack, self._openers[digest](stack) as source:
+            shutil.copyfileobj(source, target, CHUNK)
 
 
 def _member_opener(wheel: Path, member: str) -> Callable[[ExitStack], IO[bytes]]:

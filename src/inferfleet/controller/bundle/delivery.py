@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import tempfile
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TypedDict
@@ -10,15 +9,13 @@ from typing import TypedDict
 from packaging.specifiers import SpecifierSet
 from packaging.version import InvalidVersion, Version
 
-from ...host.base.errors import FleetError
+from ...host.patch.commands import MAX_CALLS as MAX_CALLS  # Its released place.
+from ...host.patch.commands import Supplier, supply
 from ...host.patch.request import PatchRequest
 from ...host.patch.session import PatchResult
 from ...host.patch.shapes import Bundle, Wheel
 from .blobs import Blobs
 from .compiler import compile_bundle
-
-# The bundles' blobs and the verdicts; then the originals that a wheel's RECORD names; then the work itself.
-MAX_CALLS = 3
 
 
 class Compiled(TypedDict):
@@ -53,19 +50,12 @@ def deliver(
     Only the controller has a PEP 440 library, so the host asks whether the versions that it found are in range.
     The answers become part of the request, which the result carries. In a `dry` run the host keeps no blob.
     """
-    wanted: list[str] = []
-    with tempfile.TemporaryDirectory(prefix="inferfleet-") as scratch:
-        for _ in range(MAX_CALLS):
-            archive = Path(scratch, "blobs.zip") if wanted else None
-            if archive:
-                blobs().pack(wanted, archive)
-            result = call(request, archive)
-            if not (needs := result.get("needs")):
-                return {**result, "request": request}
-            wanted = [*(wanted if dry else ()), *needs["blobs"]]
-            answers = {f"{version} {spec}": _in_range(version, spec) for version, spec in needs["verdicts"]}
-            request = {**request, "verdicts": {**request.get("verdicts", {}), **answers}}
-    raise FleetError("the installs kept changing while they were examined. Let other installers finish, and run again.")
+    result, request = supply(request, call, supplier(blobs), dry)
+    return {**result, "request": request}
+
+
+def supplier(blobs: Callable[[], Blobs]) -> Supplier:
+    return Supplier(lambda digests, archive: blobs().pack(digests, archive), _in_range)
 
 
 def _in_range(version: str, spec: str) -> bool:

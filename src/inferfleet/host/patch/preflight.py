@@ -49,7 +49,12 @@ def prove(plan: Plan) -> None:
     if ground := plan.steps.scripts.ground:
         with in_place.undone(ground, changes):
             staging.stage(changes)
-            _try(plan, {})
+            try:
+                _try(plan, {})
+            except FleetError as error:
+                raise FleetError(
+                    f"{error}\nIf that needs a card or its driver, skip the trials (--skip-trials)."
+                ) from error
     else:
         _try(plan, changes)
 

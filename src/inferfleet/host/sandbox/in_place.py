@@ -90,16 +90,17 @@ def undone(
     left += [path for path in scene.strays if {*sites, *trees}.isdisjoint([path, *path.parents])]
     if left:
         names = "".join(f"\n  {path}" for path in left[:_NAMED_AT_MOST])
-        problems.append(f"But {len(left)} undeclared paths had no copy, and stay as the script left them:{names}")
+        problems.append(f"But these had no copy, and stay as the script left them ({len(left)} in all):{names}")
     if problems:
         raise FleetError("\n".join(problems))
 
 
 def _refuse_if_in_use(trees: Collection[Path]) -> None:
+    tops = tuple(f"{tree}/" for tree in trees)
     for pid in set(procfs.all_pids()) - {os.getpid()}:
         with contextlib.suppress(PermissionError):
-            for path in map(Path, procfs.mapped_files([pid])):
-                if any(folder in trees for folder in (path, *path.parents)):
+            for path in procfs.mapped_files([pid]):
+                if f"{path}/".startswith(tops):
                     raise FleetError(
                         f"{procfs.describe(pid)} has {path} loaded, and patching in place is only for files that "
                         "nothing uses. Stop it, or use `inferfleet patch apply`, which tries the bundles in a sandbox."

@@ -101,11 +101,15 @@ def service_for(install: Install, scope: Scope) -> Service:
     if not python:
         raise FleetError(f"no interpreter is known for {install.path}. Name one with --python.")
     # It may run as whoever owns the install.
-    env = {name: value for name, value in model.env.items() if not _SECRET.search(name)}
+    env = without_secrets(model.env)
     if python != model.python:
         env = {name: value for name, value in env.items() if not name.startswith("PYTHON")}
     env["PYTHONPATH"] = path_led_by(install, env)
     return dataclasses.replace(model, python=python, env=env, cwd="/", user=None)
+
+
+def without_secrets(env: dict[str, str]) -> dict[str, str]:
+    return {name: value for name, value in env.items() if not _SECRET.search(name)}
 
 
 def path_led_by(install: Install, env: dict[str, str]) -> str:
