@@ -6,15 +6,17 @@ from inferfleet.controller.base.action import FleetAction, ModuleFailed
 from inferfleet.controller.base.variables import read_settings
 from inferfleet.controller.settings.engine import Settings as EngineSettings
 from inferfleet.controller.settings.serve import Settings as ServeSettings
-from inferfleet.controller.supply import engines
+from inferfleet.controller.supply import artifacts, engines
 from inferfleet.controller.supply.delivery import Transfer
 from inferfleet.controller.supply.progress import announce
+from inferfleet.host.base.errors import FleetError
 from inferfleet.host.base.records import Json
 
 OPTIONS = {
     "engine": {"type": "dict", "required": True},
     "runtime": {"type": "dict", "default": {"env": {}}},
     "serve": {"type": "dict", "required": True},
+    "vendor": {"type": "str", "default": "cpu"},
     "installs_pending": {"type": "bool", "default": False},
     "was_reinstalled": {"type": "bool", "default": False},
     "fetch_only": {"type": "bool", "default": False},
@@ -28,7 +30,8 @@ class ActionModule(FleetAction):
         own_paths = [deployment.get("env", {}).get("PYTHONPATH") for deployment in serve["deployments"].values()]
         variables = self.variables(task_vars)
         shared_path = read_settings("serve", ServeSettings, variables).env.get("PYTHONPATH")
-        accepts = arguments["was_reinstalled"] or read_settings("engine", EngineSettings, variables).accept_changes
+        settings = read_settings("engine", EngineSettings, variables)
+        accepts = settings.accept_changes or (arguments["was_reinstalled"] and "image" not in engine)
         request = {
             "python": engine["python"],
             "adopt": engine["adopt"],
@@ -40,7 +43,15 @@ class ActionModule(FleetAction):
             "accept_changes": accepts,
             "own_path": [shared_path] if shared_path and not own_paths else [],
         }
-        result = self.call_module(task_vars, {"request": request, "fetch_only": arguments["fetch_only"]})
+        call = {"request": request, "fetch_only": arguments["fetch_only"]}
+        if "image" in engine:
+            cards = [card["index"] for card in runtime.get("cards", ())]
+            request |= {"kind": "image", "image": engine["image"], "vendor": arguments["vendor"], "cards": cards}
+            request["groups"] = runtime.get("groups", [])
+            if login := settings.registry_login:
+                call["login"] = login.model_dump_json()
+            return self._stage_image(call, task_vars)
+        result = self.call_module(task_vars, call)
         if "needs" in result and not self._task.check_mode:
             kit = engines.prepare(engine["steps"], engines.target(engine["platform"], result["needs"]["platform"]))
             transfer = Transfer.of(self, task_vars)
@@ -53,9 +64,27 @@ class ActionModule(FleetAction):
             result = self.call_module(task_vars, {"request": request, "steps": kit.steps})
         return result
 
-    def _install(self, packages: list[str], task_vars: Json) -> None:
-        result = self._execute_module(
-            "ansible.builtin.apt", {"name": packages, "update_cache": True}, task_vars=task_vars
+    def _stage_image(self, call: Json, task_vars: Json) -> Json:
+        """The host asks for its runtime, and then for the saved image."""
+        result = self.call_module(task_vars, call)
+        if packages := result.get("image_needs", {}).get("system_packages"):
+            self._install(packages, task_vars, "engine_image")
+            result = self.call_module(task_vars, call)
+        if result.get("image_needs", {}).get("file"):
+            artifacts.deliver(Transfer.of(self, task_vars), [call["request"]["image"]["file"]], "images")
+            result = result if self._task.check_mode else self.call_module(task_vars, call)
+        if "image_needs" in result and not self._task.check_mode:
+            raise FleetError("engine_image: the runtime or the image's file went missing on the host. Run again.")
+        return result
+
+    def _install(self, packages: list[str], task_vars: Json, user: str = "A venv") -> None:
+        facts = self._execute_module(
+            "ansible.builtin.setup", {"gather_subset": ["!all", "!min", "pkg_mgr"]}, task_vars=task_vars
         )
+        manager = facts.get("ansible_facts", {}).get("ansible_pkg_mgr")
+        if manager not in ("apt", "dnf", "dnf5"):
+            raise FleetError(f"{user} needs {', '.join(packages)}. Install that on the host.")
+        options = {"name": packages, "update_cache": True}
+        result = self._execute_module(f"ansible.builtin.{manager}", options, task_vars=task_vars)
         if result.get("failed"):
-            raise ModuleFailed({**result, "msg": f"A venv needs {', '.join(packages)}: {result.get('msg')}"})
+            raise ModuleFailed({**result, "msg": f"{user} needs {', '.join(packages)}: {result.get('msg')}"})

@@ -22,6 +22,7 @@ class ActionModule(FleetAction):
         secrets = read_settings("serve", serve.Settings, self.variables(task_vars)).secrets()
         parts = {**arguments["parts"], "deployments": plan["deployments"], "watchdog_seconds": plan["watchdog_seconds"]}
         limits_steps = habits.limits_its_steps(parts["engine"].get("version"))
-        rendered = units.release_files(plan, secrets, TEMPLATES, limits_steps=limits_steps)
+        image = parts["engine"].get("container", {}).get("layer", {}).get("id", "")
+        rendered = units.release_files(plan, secrets, TEMPLATES, limits_steps=limits_steps, image=image)
         files = json.dumps({"files": rendered, "secrets": secrets})
         return self.call_module(task_vars, {**arguments, "parts": parts, "files": files})

@@ -19,7 +19,7 @@ options:
   store:
     description: Which of the host's stores takes the files.
     type: str
-    choices: [installers, packages, weights]
+    choices: [installers, packages, weights, images]
   files:
     description: Each file's C(sha256), C(name) and C(size); with O(parcel) also its piece's C(offset) and C(length).
     type: list
@@ -51,7 +51,7 @@ def main() -> None:
     module = AnsibleModule(
         argument_spec={
             **CODE_OPTIONS,
-            "store": {"type": "str", "required": True, "choices": ["installers", "packages", "weights"]},
+            "store": {"type": "str", "required": True, "choices": ["installers", "packages", "weights", "images"]},
             "files": {"type": "list", "elements": "dict", "required": True},
             "parcel": {"type": "path"},
         },

@@ -29,6 +29,9 @@ options:
     type: list
     elements: int
     required: true
+  engine:
+    description: C(engine_release.record), which selects the runtime. By default the engine runs on the host.
+    type: dict
 """
 
 EXAMPLES = """
@@ -59,12 +62,15 @@ def main() -> None:
             "settings": {"type": "dict", "required": True},
             "service": {"type": "dict", "required": True},
             "indices": {"type": "list", "elements": "int", "required": True},
+            "engine": {"type": "dict", "default": {}},
         },
     )
     load_code(module)
     from inferfleet.host.driver.api import check_health
+    from inferfleet.host.engine.api import runtime_of
 
-    finish(module, lambda: check_health(**module.params))
+    engine = module.params.pop("engine")
+    finish(module, lambda: check_health(**module.params, runner=runtime_of(engine).runner(engine)))
 
 
 if __name__ == "__main__":

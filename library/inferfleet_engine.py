@@ -4,7 +4,7 @@ from __future__ import annotations
 
 DOCUMENTATION = """
 module: inferfleet_engine
-short_description: Adopt a vendor's vLLM, or build a venv
+short_description: Adopt a vendor's vLLM, build a venv, or fetch and examine an image
 description:
   - Builds in a new, root-owned folder that is named by its inputs, and never changes an engine that exists.
   - A task gives O(engine), O(runtime), O(serve) and O(installs_pending). The action of the same name chooses and
@@ -22,6 +22,10 @@ options:
   serve:
     description: The serving section of the desired state.
     type: dict
+  vendor:
+    description: The host's vendor, whose data says how a container gets the cards.
+    type: str
+    default: cpu
   installs_pending:
     description: In check mode, whether an earlier step would have installed the interpreter or the vendor's vLLM.
     type: bool
@@ -33,6 +37,9 @@ options:
   request:
     description: The interpreter, its environment and user, and a hash of the packages.
     type: dict
+  login:
+    description: The registry's C(username) and C(password), as JSON.
+    type: str
   steps:
     description: What to install, in order, from files that are on the host.
     type: list
@@ -54,6 +61,9 @@ release:
   returned: unless O(fetch_only)
 """
 
+import json
+from typing import Any
+
 from ansible.module_utils.basic import AnsibleModule
 from ansible.module_utils.inferfleet.host.module import CODE_OPTIONS, finish, load_code
 
@@ -64,6 +74,8 @@ def main() -> None:
             **CODE_OPTIONS,
             "request": {"type": "dict", "required": True},
             "steps": {"type": "list", "elements": "dict"},
+            # One string, because Ansible masks every value of a no_log dict wherever it occurs in the result.
+            "login": {"type": "str", "no_log": True},
             "fetch_only": {"type": "bool", "default": False},
         },
         supports_check_mode=True,
@@ -71,12 +83,19 @@ def main() -> None:
     load_code(module)
     from inferfleet.host.engine.api import converge, foresee
     from inferfleet.host.engine.runtime import Request
+    from inferfleet.host.serve.state import HostState
 
-    request = Request(**module.params["request"])
-    if module.params["fetch_only"]:
-        finish(module, lambda: foresee(request))
-    else:
-        finish(module, lambda: converge(request, module.params["steps"], check_mode=module.check_mode))
+    def work() -> Any:
+        given = module.params
+        earlier = (
+            [release.engine for release in HostState.load().kept_releases()] if "image" in given["request"] else []
+        )
+        request = Request(**given["request"], login=json.loads(given["login"] or "null"), earlier=earlier)
+        return (
+            foresee(request) if given["fetch_only"] else converge(request, given["steps"], check_mode=module.check_mode)
+        )
+
+    finish(module, work)
 
 
 if __name__ == "__main__":

@@ -64,6 +64,10 @@ request:
   description: O(request) with the controller's verdicts on versions, as the release stores it.
   type: dict
   returned: success
+engine:
+  description: O(engine) with the layer that holds the patches.
+  type: dict
+  returned: for an image
 needs:
   description: The blobs and version verdicts that the action must supply before it calls again.
   type: dict

@@ -6,10 +6,14 @@ DOCUMENTATION = """
 module: inferfleet_server_info
 short_description: Draft inventory variables from the vLLM servers that were started by hand
 description:
-  - Keys and tokens stay on the host. A server inside a container is named in a warning, and not drafted.
+  - Keys and tokens stay on the host. A server in a container is drafted if docker or podman runs it.
+options:
+  bundle_folder:
+    description: Where the action writes the edits of such a container as a bundle, on the controller.
+    type: path
 attributes:
-  check_mode: {support: full, description: Never changes anything.}
-  diff_mode: {support: N/A, description: Never changes anything.}
+  check_mode: {support: full, description: Writes no bundle.}
+  diff_mode: {support: N/A, description: Never changes the host.}
 """
 
 EXAMPLES = """
@@ -20,7 +24,7 @@ EXAMPLES = """
 
 RETURN = """
 variables:
-  description: C(engine_python) and C(serve_deployments), for the filter C(inferfleet_draft). Empty without a server.
+  description: The engine, C(patch_bundles) and C(serve_deployments), for the filter C(inferfleet_draft). Or empty.
   type: dict
   returned: success
 """

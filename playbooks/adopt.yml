@@ -9,6 +9,7 @@
   tasks:
     - name: Find the servers
       inferfleet_server_info:
+        bundle_folder: "{{ __adopt_folder }}"
       become: true
       register: __adopt_found
 
@@ -36,4 +37,4 @@
         msg: >-
           {{ 'Review ' ~ __adopt_folder ~ '/' ~ inventory_hostname ~ '.yml, move it to host_vars/, '
           ~ 'and run site.yml with -e serve_takeover=true.'
-          if __adopt_found.variables else 'No hand-started vLLM server runs directly on this host.' }}
+          if __adopt_found.variables else 'No hand-started vLLM server runs on this host, or in its docker or podman.' }}

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from inferfleet.host.base.files import sha256_file
 
-from . import cache, downloads, engines, pythons, tiny_model
+from . import cache, downloads, engine_images, engines, pythons, tiny_model
 from .system import BUILD, LabError
 from .vendors import supplies
 
@@ -41,9 +41,13 @@ def _file(name: str) -> Path:
         return supplies.file(name)
     if name in downloads.WHEELS:
         return downloads.wheel(name)
+    if name in engine_images.IMAGES:
+        return engine_images.archive(name)
     if name == "vllm-cpu-link":
         return engines.link_wheel()
     if name.startswith("standin-"):
         return engines.standin_wheel(name.removeprefix("standin-"))
-    known = ", ".join([*FOLDERS, *downloads.WHEELS, "vllm-cpu-link", "standin-VERSION", supplies.TORCH])
+    known = ", ".join(
+        [*FOLDERS, *downloads.WHEELS, *engine_images.IMAGES, "vllm-cpu-link", "standin-VERSION", supplies.TORCH]
+    )
     raise LabError(f"the lab has no {name!r}; lab_shares and lab_artifacts can name {known}, or an installer")

@@ -95,6 +95,7 @@ class Lab:
                     _copy_on_write(shares[share.name], share.at, layers / f"{name}-{index}")
                     for index, share in enumerate(host.shares)
                 ),
+                *(_for_containers(layers / name) if host.containers else []),
                 *(image_name, "/usr/sbin/lab-init"),
             )
         return {name: _booted(f"{self.name}-{name}") | {"address": str(addresses[name])} for name in hosts}
@@ -118,6 +119,12 @@ def _copy_on_write(source: Path, target: str, layer: Path) -> str:
     # Podman's own upper layer would lose the host's changes at a reboot.
     run_as_root("install", "-d", "-m", "755", layer / "upper", layer / "work")
     return f"--volume={source}:{target}:O,upperdir={layer}/upper,workdir={layer}/work"
+
+
+def _for_containers(storage: Path) -> list[str]:
+    """Docker and podman cannot keep their overlays on the host's own."""
+    run_as_root("install", "-d", "-m", "700", storage / "docker", storage / "containers")
+    return ["--cap-add=NET_RAW", *(f"--volume={storage / name}:/var/lib/{name}" for name in ("docker", "containers"))]
 
 
 def _booted(container: str) -> dict[str, object]:

@@ -53,6 +53,7 @@ class Host(Declaration):
     ports: list[int] = []
     route_out: bool = False
     time_wait: bool = True
+    containers: bool = False
 
 
 def declared(inventory: Path) -> dict[str, Host]:

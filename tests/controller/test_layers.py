@@ -10,6 +10,7 @@ SOURCE = Path(__file__).parents[2] / "src"
 # A package imports only from those before it.
 LAYERS = [
     *(f"host.{name}" for name in ("base", "vendors", "sandbox", "model", "fit", "gateway", "driver", "patch")),
+    "host.container",
     *(
         f"host.{name}"
         for name in ("engine", "serve", "preflight", "qualify", "status", "rollout", "module", "__main__")

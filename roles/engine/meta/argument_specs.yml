@@ -1,12 +1,37 @@
 ---
 argument_specs:
   main:
-    short_description: Adopt the vendor's vLLM, or build a venv
+    short_description: Adopt the vendor's vLLM, build a venv, or run an image
     description: Sets the fact engine_release.
     options:
       engine_python:
         type: str
         description: The interpreter of a vLLM that is on the host, to adopt it. Leave it out to get a venv.
+      engine_image:
+        type: raw
+        description: >-
+          A container image with vLLM: a registry reference, or {src, sha256} for a saved image on the controller.
+          With it, engine_python names an interpreter in the image, and is rarely needed. docs/containers.md has more.
+      engine_runtime:
+        type: str
+        choices: [docker, podman]
+        description: By default the host's own, and podman where it has none. A missing one is installed.
+      engine_registry_login:
+        type: dict
+        description: The username and password for the pull. The host does not keep them.
+      engine_image_scripts:
+        type: list
+        elements: str
+        default: []
+        description: Scripts in the image that set up its environment. They are sourced in place of its entry point.
+      engine_privileged:
+        type: bool
+        description: Whether containers get --privileged. By default only where the vendor needs it.
+      engine_container_options:
+        type: list
+        elements: str
+        default: []
+        description: More options for the runtime's `run`, each as one word, such as --volume=/adapters:/adapters:ro.
       engine_base_python:
         type: str
         default: /usr/bin/python3
@@ -27,7 +52,8 @@ argument_specs:
         type: bool
         default: false
         description: >-
-          Take an adopted engine's changed files for its new baseline, and restart its servers. Give it for one run.
+          Take an adopted engine's changed files for its new baseline, and restart its servers. Or take the image
+          to which the tag of engine_image has moved. Give it for one run.
       engine_platform:
         type: dict
         description: >-

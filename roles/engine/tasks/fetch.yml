@@ -5,6 +5,7 @@
 - name: Send what the engine will be built from
   inferfleet_engine:
     engine: "{{ inferfleet_desired.engine }}"
+    vendor: "{{ accelerator_facts.vendor | default(omit) }}"
     serve: "{{ inferfleet_desired.serve }}"
     fetch_only: true
   environment: "{{ __engine_no_restarts }}"

@@ -17,6 +17,8 @@
 
 - name: Note what the switch needs
   ansible.builtin.set_fact:
+    # An image's patches are a layer of it.
+    engine_release: "{{ engine_release | combine({'record': __patch_stage.engine | default(engine_release.record)}) }}"
     patch_plan:
       serving_changed: "{{ __patch_stage.serving_changed }}"
       request: "{{ __patch_stage.request }}"

@@ -8,19 +8,17 @@ import sys
 from pathlib import Path
 from typing import Iterator
 
-from .base import layout
 from .base.errors import FleetError, InputError
 
 
 def guard(arguments: argparse.Namespace) -> list[str]:
-    from .patch import api as patch
     from .serve import stamps
     from .serve.state import HostState
 
     release = HostState.load().installed_release()
     if release is None or arguments.deployment not in release.deployments:
         raise FleetError(f"{arguments.deployment} is not part of this host's release. Run site.yml.")
-    notes = patch.guard(layout.PATCH_STATE)
+    notes = release.runtime.guard(release.engine, arguments.deployment, release.secrets[arguments.deployment])
     release.wait_for_port(arguments.deployment)
     stamps.record_start(release, arguments.deployment, arguments.invocation, stamps.engine_drift(release))
     return notes
@@ -38,7 +36,23 @@ def watchdog(arguments: argparse.Namespace) -> Iterator[str]:
         metrics.withdraw()
 
 
+def remove(arguments: argparse.Namespace) -> list[str]:
+    from .container.client import Client
+
+    Client(arguments.program).remove(arguments.name)
+    return []
+
+
 def main() -> int:
+    # These two run inside a container.
+    if sys.argv[1:2] == ["supervise"]:
+        from .container.first_process import main as supervise
+
+        return supervise(sys.argv[2:])
+    if sys.argv[1:] == ["call"]:
+        from .container.inside import answer
+
+        return answer()
     if sys.argv[1:2] == ["capture"]:
         from .patch.capture import main as capture
 
@@ -53,6 +67,10 @@ def main() -> int:
     command.add_argument("--metrics-folder", help="the folder of node_exporter's textfile collector")
     command.add_argument("--drift-seconds", type=int, default=0, help="how long a look for drift is reused")
     command.set_defaults(work=watchdog)
+    command = commands.add_parser("remove", help="remove a server's container that has outlived its unit")
+    command.add_argument("program", choices=["docker", "podman"])
+    command.add_argument("name")
+    command.set_defaults(work=remove)
     commands.add_parser("capture", help="turn a hand-patched install into a bundle")
     arguments = parser.parse_args()
     os.umask(0o022)

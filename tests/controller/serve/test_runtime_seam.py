@@ -1,7 +1,6 @@
 """A third runtime needs an entry in the table, and no change to any caller."""
 
 import re
-from pathlib import Path
 
 import pytest
 
@@ -20,13 +19,13 @@ RECORD = {"kind": "boxed", "stamp": "a"}
 class Boxed:
     """An engine with no interpreter on the host."""
 
-    def origins(self, record, service, packages):
-        return dict.fromkeys(packages, Path("/in/the/box"))
+    def call(self, record, function, *arguments):
+        return {"vllm": True, "serve_command": True}
 
     def launch(self, record, name, server):
         return {"command": ["box", name, *server["command"]], "env": {"BOX": "1"}, "directives": {"Delegate": "yes"}}
 
-    def processes(self, unit):
+    def processes(self, record, unit):
         return [len(unit)]
 
     def findings(self, record):

@@ -6,6 +6,7 @@ A module's file is JSON. As on a real host, a reboot empties /sys/module and /de
 import json
 import os
 import shutil
+import stat
 import subprocess
 import sys
 from collections.abc import Sequence
@@ -42,7 +43,12 @@ def loaded_version(name: str) -> str | None:
 
 def make_nodes(names: Sequence[str], group: str = "root") -> None:
     for name in names:
-        machine.write(f"/dev/{name}", mode=0o666 if group == "root" else 0o660)
+        node = Path("/dev", name)
+        node.parent.mkdir(exist_ok=True)
+        node.unlink(missing_ok=True)
+        # With the numbers of /dev/null: a container runtime passes on only a real node.
+        os.mknod(node, stat.S_IFCHR, os.makedev(1, 3))
+        node.chmod(0o666 if group == "root" else 0o660)
         shutil.chown(f"/dev/{name}", group=group)
 
 

@@ -13,18 +13,22 @@ RUNTIMES = {
     "xpu0": ("cuda", "XPU_VISIBLE_DEVICES", ["XMLIR_CUDNN_ENABLED"]),
     "nvidia-uvm": ("cuda", "CUDA_VISIBLE_DEVICES", []),
     "kfd": ("cuda", "HIP_VISIBLE_DEVICES", []),
-    "davinci0": ("npu", "ASCEND_RT_VISIBLE_DEVICES", ["ASCEND_HOME_PATH", "ATB_HOME_PATH"]),
+    "davinci[0-9]*": ("npu", "ASCEND_RT_VISIBLE_DEVICES", ["ASCEND_HOME_PATH", "ATB_HOME_PATH"]),
 }
 
 
 def open_card(device: str) -> None:
-    node = next((node for node in RUNTIMES if Path("/dev", node).exists()), None)
+    node = next((node for node in RUNTIMES if any(Path("/dev").glob(node))), None)
     if node is None or device != RUNTIMES[node][0] or (device == "npu" and "torch_npu" not in sys.modules):
         raise RuntimeError(f"no {device} device is available")
     _, variable, needed = RUNTIMES[node]
     if missing := [name for name in needed if name not in os.environ]:
         raise RuntimeError(f"the vendor's environment lacks {missing}")
-    Path("/dev", node).open("r+").close()
+    nodes = sorted(Path("/dev").glob(node))
+    # CANN counts the nodes that it can see, whatever their numbers.
+    if device == "npu" and int(os.environ[variable]) >= len(nodes):
+        raise RuntimeError(f"invalid device {os.environ[variable]}")
+    os.close(os.open(nodes[0], os.O_RDWR))
     faults = Path("/etc/lab-faults.json")
     if faults.exists() and int(os.environ[variable]) in json.loads(faults.read_text()).get("hung", []):
         time.sleep(3600)

@@ -14,6 +14,7 @@ from ...host.driver.shapes import DriverSection
 from ...host.preflight.checks import PreflightSection
 from ...host.qualify.shapes import QualifySettings
 from ...host.rollout.leases import Run
+from ...host.serve.ports import FIRST_UNPRIVILEGED_PORT
 from ...host.serve.release import KEY_VARIABLE
 from ...host.serve.shapes import Identity, Place, ServeSection, Spanning
 from ...host.vendors.detection import AcceleratorSection
@@ -77,12 +78,28 @@ def desired_state(
                     f"serve_deployments.{name} must have the key that the gateway {gateway_name} demands: clients "
                     "send it on, and can also reach this host directly. Set serve_api_key to gateway_api_key."
                 )
+    if "image" in sections["engine"]:
+        sections["driver"]["in_container"] = True
+        _require_container_directives(sections["serve"])
     for name, deployment in sections["serve"]["deployments"].items():
         if "span" in deployment:
             deployment["span"] |= spans.membership(name, variables, inventory)
     place = _place(settings, variables)
     qualify = {name: item.qualify.compile(item.served_names(name)) for name, item in settings.deployments.items()}
     return {**sections, "identity": _identify(sections, settings, place["address"]), "fleet": place, "qualify": qualify}
+
+
+def _require_container_directives(section: ServeSection) -> None:
+    for name, deployment in section["deployments"].items():
+        if deployment["port"] < FIRST_UNPRIVILEGED_PORT:
+            raise InputError(
+                f"serve_deployments.{name}.port: with engine_image, use {FIRST_UNPRIVILEGED_PORT} or above."
+            )
+        for directive in (one for one in deployment["systemd"] if not one.startswith(engine.CONTAINER_DIRECTIVES)):
+            raise InputError(
+                f"serve_deployments.{name}.systemd.{directive} would not reach a server in a container. "
+                "Use the runtime's own option, such as --memory or --volume, in engine_container_options."
+            )
 
 
 def compile_sections(roles: list[str], variables: Variables, context: Context) -> Desired:

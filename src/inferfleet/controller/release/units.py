@@ -34,7 +34,12 @@ def environment_file(env: Mapping[str, str]) -> str:
 
 
 def release_files(
-    plan: ServePlan, secrets: Mapping[str, Mapping[str, str]], templates: Path, *, limits_steps: bool = False
+    plan: ServePlan,
+    secrets: Mapping[str, Mapping[str, str]],
+    templates: Path,
+    *,
+    limits_steps: bool = False,
+    image: str = "",
 ) -> dict[str, ReleaseFile]:
     jinja = jinja2.Environment(
         loader=jinja2.FileSystemLoader(templates),
@@ -43,7 +48,7 @@ def release_files(
         keep_trailing_newline=True,
     )
     jinja.filters.update(setting=quote_setting, argument=quote_argument)
-    common = {"plan": plan, "paths": paths, "limits_steps": limits_steps}
+    common = {"plan": plan, "paths": paths, "limits_steps": limits_steps, "image": image}
     files: dict[str, ReleaseFile] = {}
 
     def add(path: Path, text: str, users: list[str], mode: int = 0o644) -> None:
@@ -52,7 +57,7 @@ def release_files(
     for name, deployment in plan["deployments"].items():
         span = deployment.get("span", {"firewall": False, "launcher": []})
         launch = plan.get("launches", {}).get(name) or server_of(deployment)
-        unit = jinja.get_template("deployment.service.j2").render(
+        unit = jinja.get_template("container.service.j2" if "container" in launch else "deployment.service.j2").render(
             name=name, deployment=deployment, launch=launch, span=span, has_secrets=bool(secrets[name]), **common
         )
         add(paths.unit_file(name), unit, [name])

@@ -24,7 +24,7 @@ def fetch(artifact: FileFields) -> Path:
     return Path(source)
 
 
-def deliver(courier: Transfer, artifacts: Sequence[FileFields]) -> tuple[bool, list[str]]:
+def deliver(courier: Transfer, artifacts: Sequence[FileFields], store: str = "installers") -> tuple[bool, list[str]]:
     """Put the artifacts on the host. Return whether it lacked any, and their paths there."""
     items = [Item(artifact["sha256"], artifact["name"]) for artifact in artifacts]
     by_item = dict(zip(items, artifacts, strict=True))
@@ -33,4 +33,4 @@ def deliver(courier: Transfer, artifacts: Sequence[FileFields]) -> tuple[bool, l
         for artifact in artifacts:
             if not urls.is_url(artifact["src"]):
                 fetch(artifact)
-    return courier.deliver("installers", items, lambda item: fetch(by_item[item]))
+    return courier.deliver(store, items, lambda item: fetch(by_item[item]))

@@ -7,9 +7,10 @@ import tempfile
 import tomllib
 from importlib import metadata
 from pathlib import Path
-from typing import TypedDict
+from typing import NotRequired, TypedDict
 
 from ...host.base.files import sha256_json
+from ...host.container.shapes import ImageSection
 from ...host.driver.shapes import DriverSection
 from ...host.engine.interpreter import Platform
 from ...host.engine.steps import EngineStep
@@ -24,6 +25,7 @@ EDITABLE_BUILD = "editables"
 
 class _Engine(TypedDict):
     steps: list[EngineStep]
+    image: NotRequired[ImageSection]
 
 
 class Wanted(TypedDict):
@@ -39,6 +41,10 @@ def for_host(desired: Wanted, platform: Platform | None) -> tuple[set[Path], lis
     files = {artifacts.fetch(artifact) for artifact in desired["driver"]["installers"].values()}
     files.update(locate() for locate in engines.prepare(desired["engine"]["steps"], platform).files.values())
     warnings: list[str] = []
+    if (image := desired["engine"].get("image")) and image["file"]:
+        files.add(artifacts.fetch(image["file"]))
+    elif image:
+        warnings.append(f"Hosts pull {image['reference']} themselves. To cache it, save it and give {{src, sha256}}.")
     for deployment in desired["serve"]["deployments"].values():
         if "path" not in deployment["model"]:
             model = models.model_of(deployment["model"])

@@ -184,7 +184,7 @@ def remove_others(folder: Path, keep: Collection[str]) -> list[str]:
 def store(name: str) -> Store:
     """Each kind of file has a store of its own, so that each is pruned by its own records."""
     roots = {"installers": layout.ARTIFACTS, "packages": layout.STATE / "packages", "weights": layout.MODELS / "blobs"}
-    return Store(roots[name])
+    return Store({**roots, "images": layout.STATE / "images"}[name])
 
 
 def answer(request: Json, *, check_mode: bool) -> StoreResult:

@@ -39,11 +39,16 @@ def run(
     env: Mapping[str, str] | None = None,
     user: str | None = None,
     cwd: str = "/",
+    stdin: bytes = b"",
 ) -> Outcome:
     """Run `argv` with `env` as its whole environment, and end its process group when the time is up."""
     # Files, not pipes: a process stuck in a driver ignores SIGKILL and would hold a pipe open for ever.
     with tempfile.TemporaryFile() as stdout, tempfile.TemporaryFile() as stderr:
-        child = _start(argv, env, user, cwd, stdout, stderr)
+        child = _start(argv, env, user, cwd, stdout, stderr, subprocess.PIPE if stdin else subprocess.DEVNULL)
+        if child.stdin:
+            # Its status tells why it did not read.
+            with contextlib.suppress(BrokenPipeError), child.stdin:
+                child.stdin.write(stdin)
         status = _wait(child, timeout)
         stdout.seek(0)
         stderr.seek(0)
@@ -65,12 +70,18 @@ def spawn(argv: Sequence[str], *, env: Mapping[str, str], user: str, cwd: str, l
 
 
 def _start(
-    argv: Sequence[str], env: Mapping[str, str] | None, user: str | None, cwd: str, stdout: IO[bytes], stderr: IO[bytes]
+    argv: Sequence[str],
+    env: Mapping[str, str] | None,
+    user: str | None,
+    cwd: str,
+    stdout: IO[bytes],
+    stderr: IO[bytes],
+    stdin: int = subprocess.DEVNULL,
 ) -> subprocess.Popen[bytes]:
     try:
         return subprocess.Popen(
             argv,
-            stdin=subprocess.DEVNULL,
+            stdin=stdin,
             stdout=stdout,
             stderr=stderr,
             env={"PATH": SYSTEM_PATH, "LC_ALL": "C.UTF-8"} if env is None else env,

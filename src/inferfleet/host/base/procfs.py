@@ -57,9 +57,9 @@ def deleted_libraries(mapped: Iterable[str]) -> list[str]:
     return sorted(path for path in deleted if LIBRARY.search(path) and not path.startswith(SCRATCH))
 
 
-def sockets(port: int, state: str) -> set[str]:
-    """The TCP sockets in `state` whose own end is `port`, named as in /proc/PID/fd."""
-    return {one.name for one in _tcp_sockets() if one.state == state and one.port == port}
+def sockets(port: int, state: str, beside: int | None = None) -> set[str]:
+    """The TCP sockets in `state` whose own end is `port`, named as in /proc/PID/fd. A pid selects its network."""
+    return {one.name for one in _tcp_sockets(PROC / str(beside or "")) if one.state == state and one.port == port}
 
 
 def listening_ports(pids: Iterable[int]) -> set[int]:
@@ -85,11 +85,11 @@ def was_hung_up_on(pids: Iterable[int], peer_port: int) -> bool:
 
 def _sockets_of(pids: Iterable[int]) -> list[Socket]:
     held = {name for pid in pids for name in open_files(pid)}
-    return [one for one in _tcp_sockets() if one.name in held]
+    return [one for one in _tcp_sockets(PROC) if one.name in held]
 
 
-def _tcp_sockets() -> Iterator[Socket]:
-    tables = (path.read_text() for path in (PROC / "net/tcp", PROC / "net/tcp6") if path.exists())
+def _tcp_sockets(folder: Path) -> Iterator[Socket]:
+    tables = (path.read_text() for path in (folder / "net/tcp", folder / "net/tcp6") if path.exists())
     for row in (line.split() for table in tables for line in table.splitlines()[1:]):
         port, peer_port = (int(end.rpartition(":")[2], 16) for end in row[1:3])
         yield Socket(f"socket:[{row[9]}]", row[3], port, peer_port, row[1].partition(":")[0])

@@ -15,6 +15,8 @@ UNPRIVILEGED = "nobody"
 MAX_LINKS = 40
 _SHARED_WRITE = stat.S_IWGRP | stat.S_IWOTH
 _CODE_SUFFIXES = (".py", ".pyc", ".pth", ".so", ".zip", ".egg")
+has_other_users = True
+"""False in a short-lived container of ours, where nobody is there to replace a file."""
 
 
 @dataclass(frozen=True)
@@ -81,7 +83,7 @@ def python_exposures(python: str, env: Mapping[str, str], cwd: str, also: Iterab
 
 
 def _choose(exposures: Iterator[Exposure], fallback: str) -> str | None:
-    if os.geteuid() != 0:
+    if os.geteuid() != 0 or not has_other_users:
         return None
     owners = {found.owner for found in exposures}
     if not owners:

@@ -48,10 +48,14 @@ def perform(
 
 
 def check_health(
-    accelerator: AcceleratorSection, settings: DriverSection, service: StoredService, indices: list[int]
+    accelerator: AcceleratorSection,
+    settings: DriverSection,
+    service: StoredService,
+    indices: list[int],
+    runner: health.Runner | None = None,
 ) -> Result:
     setup = Setup.of(accelerator, settings)
-    health.require(health.check(setup, from_stored(Service, service), indices if setup.job.cards else []))
+    health.require(health.check(setup, from_stored(Service, service), indices if setup.job.cards else [], runner))
     return {}
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import grp
 import json
 import os
@@ -9,10 +10,10 @@ import pwd
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
-from typing import Sequence
+from typing import Callable, Mapping, Sequence
 
 from ..base.errors import Finding, FleetError
-from ..base.process import SYSTEM_PATH, run
+from ..base.process import SYSTEM_PATH, Outcome, run
 from ..base.trust import UNPRIVILEGED
 from ..sandbox.scope import Service
 from ..vendors import kernel
@@ -20,6 +21,8 @@ from ..vendors.base import Card
 from . import needs, upkeep
 from .setup import Setup
 
+Runner = Callable[[Sequence[str], Mapping[str, str], float], Outcome]
+"""Runs a command as a server with that environment, for so many seconds."""
 RELEASE_SECONDS = 15
 WITH_ENVIRONMENT = "import json, os, sys; os.execve(sys.argv[1], sys.argv[1:], json.loads(os.environ['SERVICE']))"
 MATMUL = """
@@ -68,8 +71,8 @@ def groups(setup: Setup) -> list[str]:
     return sorted(owners.union(set(setup.vendor.groups) & set(names.values())))
 
 
-def check(setup: Setup, service: Service, indices: Sequence[int]) -> list[Finding]:
-    """Check the cards on which servers are about to start."""
+def check(setup: Setup, service: Service, indices: Sequence[int], runner: Runner | None = None) -> list[Finding]:
+    """Check the cards on which servers are about to start. Without a `runner`, the engine is on the host."""
     cards, findings = inspect(setup)
     if findings or not indices:
         return findings
@@ -78,9 +81,9 @@ def check(setup: Setup, service: Service, indices: Sequence[int]) -> list[Findin
         return [Finding("card", f"card {index}", f"the driver lists only {len(cards)} cards") for index in unknown]
     chosen = [card for card in cards if card.index in indices]
     findings = _memory_findings(setup, chosen)
-    prefix = _as_service(setup, service)
+    execute = runner or functools.partial(_run_on_host, _as_service(setup, service))
     with ThreadPoolExecutor(len(chosen)) as pool:
-        results = pool.map(lambda card: _compute(setup, service, prefix, card), chosen)
+        results = pool.map(lambda card: _compute(setup, service, execute, card), chosen)
     return findings + [finding for finding in results if finding]
 
 
@@ -154,13 +157,17 @@ def _as_service(setup: Setup, service: Service) -> list[str]:
     return ["setpriv", *identity, "--no-new-privs", "--"]
 
 
-def _compute(setup: Setup, service: Service, prefix: list[str], card: Card) -> Finding | None:
+def _run_on_host(prefix: list[str], argv: Sequence[str], env: Mapping[str, str], seconds: float) -> Outcome:
+    # setpriv starts as root, and must not load libraries from the service's folders.
+    launcher = [*prefix, sys.executable, "-I", "-S", "-c", WITH_ENVIRONMENT]
+    return run([*launcher, *argv], timeout=seconds, env={"PATH": SYSTEM_PATH, "SERVICE": json.dumps(env)})
+
+
+def _compute(setup: Setup, service: Service, execute: Runner, card: Card) -> Finding | None:
     vendor, seconds = setup.vendor, setup.settings["health_timeout"]
     env = {**service.env, **dict.fromkeys(vendor.visible_devices, str(card.index))}
     argv = [service.python, "-c", MATMUL, vendor.torch_device, *filter(None, [vendor.torch_plugin])]
-    # setpriv starts as root, and must not load libraries from the service's folders.
-    launcher = [*prefix, sys.executable, "-I", "-S", "-c", WITH_ENVIRONMENT]
-    outcome = run([*launcher, *argv], timeout=seconds, env={"PATH": SYSTEM_PATH, "SERVICE": json.dumps(env)})
+    outcome = execute(argv, env, seconds)
     if outcome.status is None:
         cause = f"hung: a 64x64 matmul did not end within {seconds} s (driver_health_timeout). Reset or replace it"
         return Finding("card", _subject(card), cause)

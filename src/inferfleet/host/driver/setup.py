@@ -34,6 +34,9 @@ class Setup:
         vendor, cards = detect(accelerator["vendor"], accelerator["device_ids"])
         if settings["modules"] is not None and cards:
             vendor = replace(vendor, modules=tuple(settings["modules"]))
+        in_container = settings.get("in_container", False)
+        if in_container:
+            vendor = _for_containers(vendor, wants_toolkit=bool(settings["toolkit_version"]))
         system = this_system()
         # The running kernel must keep its module. Only one that never had any gives way to driver_kernel.
         in_use = kernel.headers(system.kernel).is_dir() or any(map(kernel.loaded, vendor.modules))
@@ -46,6 +49,7 @@ class Setup:
             flavor=settings["flavor"],
             repository=settings["repository"],
             installers=settings["installers"],
+            in_container=in_container,
         )
         return cls(vendor, settings, job)
 
@@ -60,7 +64,7 @@ class Setup:
         sources = () if settings["repository"] == "" else recipe.repositories
         return replace(
             recipe,
-            components=tuple(map(self._overridden, recipe.components)),
+            components=tuple(map(self._overridden, filter(self._is_needed, recipe.components))),
             build_packages=recipe.build_packages if build_packages is None else tuple(build_packages),
             repositories=tuple(replace(s, key_url=settings["repository_key"] or s.key_url) for s in sources),
         )
@@ -122,6 +126,10 @@ class Setup:
             env[name] = ":".join(dict.fromkeys(folder for folder in env[name].split(":") if folder not in skipped))
         return {name: value for name, value in env.items() if value and name not in SHELL_VARIABLES}
 
+    def _is_needed(self, component: Component) -> bool:
+        is_asked_for = component.version or component.name in self.job.installers
+        return not self.job.in_container or "toolkit" not in (component.name, component.inside) or bool(is_asked_for)
+
     def _overridden(self, component: Component) -> Component:
         flags = self.settings["installer_flags"].get(component.name, component.flags)
         names = self.settings["packages"] if component.name == "driver" else None
@@ -129,3 +137,11 @@ class Setup:
         if component.name in self.job.installers:
             return replace(component, flags=tuple(flags), packages={})
         return replace(component, packages=wanted, dnf_stream=None) if wanted else component
+
+
+def _for_containers(vendor: Vendor, *, wants_toolkit: bool) -> Vendor:
+    """A toolkit that the host happens to have says nothing of the image's."""
+    vendor, cards = replace(vendor, env_scripts=()), vendor.cards_without_tool
+    if cards is None or wants_toolkit:
+        return vendor
+    return replace(vendor, tools=(), cards=lambda tool: cards(), holders=lambda tool: [])

@@ -12,7 +12,11 @@ from ..vendors.detection import AcceleratorSection
 Step = Literal["record", "plan", "prepare", "install", "reload", "runtime"]
 
 
-class DriverSection(TypedDict):
+class _Later(TypedDict, total=False):
+    in_container: bool
+
+
+class DriverSection(_Later):
     version: str | None
     toolkit_version: str | None
     installers: dict[str, FileFields]

@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Sequence
+from typing import Sequence, cast
 
 from ..base.errors import Finding, FleetError
+from ..sandbox.scope import Service
 from .adopted import Adopted
+from .features import Features, of_service
+from .image import Image
 from .runtime import EngineRecord, EngineResult, Request, Runtime
 from .steps import BuildStep
 from .venv import Venv
 
-RUNTIMES: dict[str, Runtime] = {"adopted": Adopted(), "venv": Venv()}
+RUNTIMES: dict[str, Runtime] = {"adopted": Adopted(), "venv": Venv(), "image": Image()}
 
 
 def runtime_of(record: EngineRecord) -> Runtime:
@@ -31,8 +34,11 @@ def converge(request: Request, steps: Sequence[BuildStep] | None, *, check_mode:
 
 
 def foresee(request: Request) -> EngineResult:
-    needs = runtime_for(request).needs(request)
-    return {"needs": needs} if needs else {}
+    return runtime_for(request).foresee(request)
+
+
+def features(record: EngineRecord, service: Service) -> Features:
+    return cast(Features, runtime_of(record).call(record, of_service, vars(service)))
 
 
 def findings(record: EngineRecord) -> list[Finding]:

@@ -7,7 +7,7 @@ import shutil
 from abc import ABC, abstractmethod
 from pathlib import Path
 from types import ModuleType
-from typing import ContextManager, NamedTuple, Sequence
+from typing import Any, Callable, ContextManager, Iterable, Mapping, NamedTuple, Sequence, cast
 
 from ..base import accounts, distributions, layout, procfs, trust
 from ..base.artifacts import remove_others, store
@@ -15,7 +15,6 @@ from ..base.errors import Finding, FleetError
 from ..base.files import sha256_json
 from ..base.process import SYSTEM_PATH, Outcome
 from ..patch import api as patch
-from ..patch import resolution
 from ..patch.discovery.metadata import origin_of
 from ..patch.request import PatchRequest
 from ..patch.session import PatchResult
@@ -25,7 +24,7 @@ from ..sandbox.scope import Service
 from . import baseline, folders
 from .build import Build, site_of
 from .interpreter import Interpreter, probe
-from .runtime import BuildNeeds, Engine, EngineRecord, EngineResult, Launch, Request
+from .runtime import BuildNeeds, Engine, EngineRecord, EngineResult, Launch, Request, StagedPatches
 from .steps import BuildStep
 
 MAX_NAMED_FILES = 50
@@ -49,6 +48,14 @@ class HostRuntime(ABC):
     @abstractmethod
     def layout(self, request: Request, base: Interpreter, root: Path, site: str) -> Layout:
         """Once engine_packages are built in `root`, whose site directory is `site`."""
+
+    @abstractmethod
+    def needs(self, request: Request) -> BuildNeeds | None:
+        """What the controller must know to fetch a build's files."""
+
+    def foresee(self, request: Request) -> EngineResult:
+        needs = self.needs(request)
+        return {"needs": needs} if needs else {}
 
     def is_awaited(self, request: Request, base: Interpreter) -> bool:
         """Whether a dry run has left out the step that brings vLLM."""
@@ -99,16 +106,17 @@ class HostRuntime(ABC):
             "diff": {"prepared": f"build {root}"},
         }
 
-    def origins(self, record: EngineRecord, service: Service, packages: Sequence[str]) -> dict[str, Path | None]:
-        return resolution.describe(service, packages).origins
+    def call(self, record: EngineRecord, function: Callable[..., Any], /, *arguments: object) -> Any:
+        return function(*arguments)
 
     def stage_patches(
         self, record: EngineRecord, request: PatchRequest, upload: Path | None, *, check: bool, diff: bool
-    ) -> PatchResult:
+    ) -> StagedPatches:
         # Only staging and the switch need this code, which is slow to import.
         from ..patch import operations
 
-        return operations.unshadowed(operations.stage(layout.PATCH_STATE, request, upload, check=check, diff=diff))
+        staged = operations.stage(layout.PATCH_STATE, request, upload, check=check, diff=diff)
+        return cast(StagedPatches, operations.unshadowed(staged))
 
     def view(
         self, record: EngineRecord, request: PatchRequest, upload: Path | None
@@ -127,6 +135,9 @@ class HostRuntime(ABC):
     ) -> Outcome:
         return probing.run(probe, service, changes, timeout, **ask)
 
+    def runner(self, record: EngineRecord) -> None:
+        return None
+
     def apply(self, record: EngineRecord, request: PatchRequest, upload: Path | None, *, diff: bool) -> PatchResult:
         from ..patch import operations
 
@@ -135,7 +146,10 @@ class HostRuntime(ABC):
     def launch(self, record: EngineRecord, name: str, server: Launch) -> Launch:
         return server
 
-    def processes(self, unit: str) -> list[int]:
+    def guard(self, record: EngineRecord, name: str, secrets: Mapping[str, str]) -> list[str]:
+        return patch.guard(layout.PATCH_STATE)
+
+    def processes(self, record: EngineRecord, unit: str) -> list[int]:
         return procfs.pids_of_unit(unit)
 
     def findings(self, record: EngineRecord) -> list[Finding]:
@@ -154,6 +168,19 @@ class HostRuntime(ABC):
                 found.append(Finding("engine", path, f"was {change} after the server started"))
         return found
 
+    def patch_state(self, record: EngineRecord) -> Path:
+        return layout.PATCH_STATE
+
+    def patch_findings(self, record: EngineRecord, request: PatchRequest) -> list[Finding]:
+        return patch.findings(layout.PATCH_STATE, request)
+
+    def server_findings(self, record: EngineRecord, unit: str) -> Iterable[str]:
+        return ()
+
+    def obstacle(self, record: EngineRecord, request: PatchRequest) -> str | None:
+        has_files = patch.can_apply(layout.PATCH_STATE, request)
+        return None if has_files else "the host's copy of a file of its bundles is missing or damaged"
+
     def prune(self, kept: Sequence[EngineRecord]) -> list[str]:
         removed = []
         baseline.prune(list(kept))
@@ -171,7 +198,7 @@ class HostRuntime(ABC):
         python, prefix, path, _ = self._layout(request, base, root) if root else Layout(request.python, base.prefix, [])
         env = _expanded(request, prefix)
         served = probe(python, {**_environment(request, path), **env}, _prober(request)) if root else base
-        vllm = _require_vllm(request, python, served, self.fix_for_no_vllm)
+        vllm = require_vllm(request.user, python, served, self.fix_for_no_vllm)
         names, package = distributions.needed_by_vllm(served.path), Path(vllm).resolve().parent
         record: EngineRecord = {
             "python": python,
@@ -253,12 +280,12 @@ def _build(request: Request, base: Interpreter, root: Path, built: Layout, steps
         raise
 
 
-def _require_vllm(request: Request, python: str, served: Interpreter, fix: str) -> str:
+def require_vllm(user: str, python: str, served: Interpreter, fix: str) -> str:
     # The switch gives a patched file its mode back.
     managed = patch.managed_paths() if served.unreadable else set()
     if unreadable := [path for path in served.unreadable if os.path.realpath(path) not in managed][:5]:
         raise FleetError(
-            f"The service's user {request.user} cannot read {', '.join(unreadable)}. "
+            f"The service's user {user} cannot read {', '.join(unreadable)}. "
             "Make the engine readable, as with `chmod -R a+rX`."
         )
     if served.vllm:
@@ -266,7 +293,7 @@ def _require_vllm(request: Request, python: str, served: Interpreter, fix: str) 
     for package in (Path(site, "vllm") for site in served.path):
         if (package / "__init__.py").exists():
             raise FleetError(
-                f"The service's user {request.user} cannot read {package}. Let that user read it and enter each "
+                f"The service's user {user} cannot read {package}. Let that user read it and enter each "
                 f"folder above it; `namei -l {package}` shows the modes."
             )
-    raise FleetError(f"{python}, run as {request.user}, finds no vllm in {', '.join(served.path)}. {fix}.")
+    raise FleetError(f"{python}, run as {user}, finds no vllm in {', '.join(served.path)}. {fix}.")

@@ -5,11 +5,13 @@ from __future__ import annotations
 from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
-from typing import ContextManager, Protocol, Sequence, TypedDict
+from typing import Any, Callable, ContextManager, Iterable, Mapping, Protocol, Sequence, TypedDict
 
 from ..base.errors import Finding
 from ..base.process import Outcome
 from ..base.results import Result
+from ..container.shapes import ContainerRecord, ImageSection, Login
+from ..driver.health import Runner
 from ..patch.api import StagedView
 from ..patch.request import PatchRequest
 from ..patch.session import PatchResult
@@ -22,6 +24,7 @@ from .steps import BuildStep
 @dataclass(frozen=True)
 class Request:
     python: str
+    """For an image it may be empty."""
     adopt: bool
     recipe: str | None
     """A hash of engine_packages, if there are any."""
@@ -38,6 +41,15 @@ class Request:
     """Take the engine's files as they now are for its baseline."""
     own_path: Sequence[str] = ()
     """The PYTHONPATH of serve_env, on a host that has no deployment to bring it."""
+
+    image: ImageSection | None = None
+    login: Login | None = None
+    vendor: str = "cpu"
+    cards: Sequence[int] = ()
+    groups: Sequence[str] = ()
+    """Those that give access to the cards."""
+    earlier: Sequence[EngineRecord] = ()
+    """Of the host's current release, and then of its previous one."""
 
     @property
     def variable(self) -> str:
@@ -61,6 +73,7 @@ class EngineRecord(TypedDict, total=False):
     build: str
     accepted: str
     """From its baseline. The first version kept none."""
+    container: ContainerRecord
 
 
 class Engine(TypedDict):
@@ -77,13 +90,34 @@ class BuildNeeds(TypedDict):
     system_packages: list[str]
 
 
+class ImageNeeds(TypedDict):
+    system_packages: list[str]
+    file: bool
+
+
 class EngineResult(Result, total=False):
     release: Engine
     needs: BuildNeeds
+    image_needs: ImageNeeds
 
 
-class Launch(TypedDict):
-    """What a deployment's unit runs."""
+class StagedPatches(PatchResult, total=False):
+    engine: EngineRecord
+    """Where the patches become a part of the engine, its record with them."""
+
+
+class ContainerLaunch(TypedDict):
+    program: str
+    name: str
+    options: list[str]
+
+
+class _MayBeContained(TypedDict, total=False):
+    container: ContainerLaunch
+
+
+class Launch(_MayBeContained):
+    """What a deployment's unit runs. With `container`, the command and the environment are those inside it."""
 
     command: list[str]
     env: dict[str, str]
@@ -91,18 +125,18 @@ class Launch(TypedDict):
 
 
 class Runtime(Protocol):
-    def needs(self, request: Request) -> BuildNeeds | None:
-        """What the controller must know to fetch a build's files. Asked before a driver change, it builds nothing."""
+    def foresee(self, request: Request) -> EngineResult:
+        """What the controller must send for a build. Asked before a driver change, it builds nothing."""
 
     def stage(self, request: Request, steps: Sequence[BuildStep] | None, *, check: bool) -> EngineResult:
         """The engine as `release`; or, if there is something to build and no `steps` yet, what that `needs`."""
 
-    def origins(self, record: EngineRecord, service: Service, packages: Sequence[str]) -> dict[str, Path | None]:
-        """The folder that `service` would import each package from, by a path that the host can read."""
+    def call(self, record: EngineRecord, function: Callable[..., Any], /, *arguments: object) -> Any:
+        """Call one of our functions where the engine's files are. Its arguments and its result must be JSON."""
 
     def stage_patches(
         self, record: EngineRecord, request: PatchRequest, upload: Path | None, *, check: bool, diff: bool
-    ) -> PatchResult:
+    ) -> StagedPatches:
         """Make every refusal, and change nothing that a server uses."""
 
     def view(self, record: EngineRecord, request: PatchRequest, upload: Path | None) -> ContextManager[StagedView]:
@@ -120,17 +154,35 @@ class Runtime(Protocol):
     ) -> Outcome:
         """Run a probe in the engine as `changes` leave it, with no network and no lasting write."""
 
+    def runner(self, record: EngineRecord) -> Runner | None:
+        """For the cards' health check. None stands for the host itself."""
+
     def apply(self, record: EngineRecord, request: PatchRequest, upload: Path | None, *, diff: bool) -> PatchResult:
         """Put the patches in place, all or none. The servers that load them are stopped."""
 
     def launch(self, record: EngineRecord, name: str, server: Launch) -> Launch:
         """How the unit of the deployment `name` runs `server`, which is given as the engine sees it."""
 
-    def processes(self, unit: str) -> list[int]:
+    def guard(self, record: EngineRecord, name: str, secrets: Mapping[str, str]) -> list[str]:
+        """Before the deployment `name` starts: repair what it will load, or refuse. Returns what was done."""
+
+    def processes(self, record: EngineRecord, unit: str) -> list[int]:
         """The ids, on the host, of all processes of that unit's server."""
 
     def findings(self, record: EngineRecord) -> list[Finding]:
         """How the engine differs from its record. It is part of every survey, so it starts no interpreter."""
+
+    def patch_state(self, record: EngineRecord) -> Path:
+        """The folder of the state that describes this engine's patches."""
+
+    def patch_findings(self, record: EngineRecord, request: PatchRequest) -> list[Finding]:
+        """How the patches differ from `request`."""
+
+    def server_findings(self, record: EngineRecord, unit: str) -> Iterable[str]:
+        """How the running server differs from the record, in ways that only this runtime has."""
+
+    def obstacle(self, record: EngineRecord, request: PatchRequest) -> str | None:
+        """Why the host cannot return to this engine and these patches by itself."""
 
     def prune(self, kept: Sequence[EngineRecord]) -> list[str]:
         """Remove what this runtime has made and no kept record of any kind names. Returns what it removed."""

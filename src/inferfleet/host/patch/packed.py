@@ -19,6 +19,7 @@ from ..base.python_paths import real
 from ..sandbox.content import copy_exactly
 from ..sandbox.scope import Scope, Service, StoredService
 from . import commands, discovery, resolution, restore, versions
+from .preflight import FailedTrial
 from .request import ENGINE, PatchRequest, Where, callers_scope
 from .session import PatchResult
 from .targets import with_stand_in
@@ -47,6 +48,8 @@ def main(file: str) -> int:
         result = _run(Path(file), contents, options)
     except (FleetError, OSError, KeyboardInterrupt) as error:
         message = str(error) or "interrupted"
+        if isinstance(error, FailedTrial):
+            message += "\nIf that needs a card or its driver, skip the trials (--skip-trials)."
         if options.json:
             print(json.dumps({"error": message}))
         print(f"error: {message}", file=sys.stderr)

@@ -36,6 +36,10 @@ with open("names") as names:
 """
 
 
+class FailedTrial(FleetError):
+    """In an image, which may lack a card or its driver."""
+
+
 def prove(plan: Plan) -> None:
     targets, view = plan.steps.targets, plan.steps.view
     changes = view.changes()
@@ -52,9 +56,7 @@ def prove(plan: Plan) -> None:
             try:
                 _try(plan, {})
             except FleetError as error:
-                raise FleetError(
-                    f"{error}\nIf that needs a card or its driver, skip the trials (--skip-trials)."
-                ) from error
+                raise FailedTrial(str(error)) from error
     else:
         _try(plan, changes)
 

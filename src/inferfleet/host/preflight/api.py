@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Callable, Iterable, Iterator, Mapping, Sequence
@@ -49,7 +50,7 @@ class Staged:
         deployments = self.plan["deployments"]
         deployment = deployments[name]
         services = (service for service in self.plan["services"] if service["env"] == deployment["env"])
-        metadata = distributions.visible(self.engine["record"]["sites"] if self.engine["present"] else []).get("vllm")
+        record = self.engine["record"]
         return Case(
             name=name,
             command=deployment["command"],
@@ -57,10 +58,18 @@ class Staged:
             model=Path(self.model["paths"][name]),
             vendor=VENDORS[self.vendor],
             cards=[Card(**card) for card in self.driver["cards"] if card["index"] in deployment["cards"]],
-            engine_version=distributions.version(metadata) if metadata else None,
+            engine_version=runtime_of(record).call(record, vllm_version, record["sites"])
+            if self.engine["present"]
+            else None,
             directives=tuple(deployment["systemd"]),
             hosts=len(deployment["span"]["hosts"]) if "span" in deployment else 1,
+            engine=record,
         )
+
+
+def vllm_version(sites: list[str]) -> str | None:
+    metadata = distributions.visible(sites).get("vllm")
+    return distributions.version(metadata) if metadata else None
 
 
 def run(
@@ -94,7 +103,13 @@ def run(
             return answer
 
         found = {name: judge(staged.case(name), ask, view.changes if view else {}) for name in names}
+    if "container" in engine:
+        found = {name: list(map(_for_an_image, objections)) for name, objections in found.items()}
     return report(found, settings["waive"])
+
+
+def _for_an_image(objection: Objection) -> Objection:
+    return dataclasses.replace(objection, fix=re.sub(r"engine_(system_)?packages", "the image", objection.fix))
 
 
 def judge(case: Case, ask: Callable[[Case], Answer], changes: Changes) -> list[Objection]:

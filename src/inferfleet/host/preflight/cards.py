@@ -5,7 +5,7 @@ from __future__ import annotations
 import io
 import re
 from pathlib import Path
-from typing import IO, Iterator
+from typing import Iterator
 
 from ..base.errors import FleetError
 from ..fit.shape import Shape
@@ -26,7 +26,7 @@ def objections(case: Case, answer: Answer, shape: Shape | None, changes: Changes
     if cuda := answer.get("cuda"):
         yield from _driver(case, cuda)
         for library in map(Path, cuda["libraries"]):
-            yield from _kernels(kinds, library, cuda, changes)
+            yield from _kernels(case, kinds, library, cuda, changes)
     for card in kinds if case.vendor.cuda_driver else ():
         if _version(card.capability) is None:
             yield not_checked(f"The features of {_title(card)}", "the driver does not tell its compute capability")
@@ -79,10 +79,11 @@ def _driver(case: Case, cuda: CudaFacts) -> Iterator[Objection]:
         yield Objection("driver_too_old", cause, fix, certain=not may_be_compatible)
 
 
-def _kernels(cards: list[Card], library: Path, cuda: CudaFacts, changes: Changes) -> Iterator[Objection]:
+def _kernels(case: Case, cards: list[Card], library: Path, cuda: CudaFacts, changes: Changes) -> Iterator[Objection]:
     try:
-        with _open_staged(library, changes) as stream:
-            units = fatbin.units(stream)
+        # Only an engine on the host has staged changes.
+        listed = units_of(str(library), changes) if changes else case.call(units_of, str(library), {})
+        units = {frozenset(fatbin.Image(*image) for image in unit): count for unit, count in listed}
         if not units:
             raise FleetError("it has no .nv_fatbin")
     except (FleetError, OSError) as error:
@@ -110,10 +111,11 @@ def _kernels(cards: list[Card], library: Path, cuda: CudaFacts, changes: Changes
             yield Objection("ptx_newer_than_driver", cause, f"{fix} Or raise driver_version.")
 
 
-def _open_staged(path: Path, changes: Changes) -> IO[bytes]:
-    staged = changes.get(path)
-    source = staged.data if staged else path
-    return io.BytesIO(source) if isinstance(source, bytes) else source.open("rb")
+def units_of(path: str, changes: Changes) -> list[tuple[list[fatbin.Image], int]]:
+    staged = changes.get(Path(path))
+    source = staged.data if staged else Path(path)
+    with io.BytesIO(source) if isinstance(source, bytes) else source.open("rb") as stream:
+        return [(list(unit), count) for unit, count in fatbin.units(stream).items()]
 
 
 def _version(text: str | None) -> tuple[int, int] | None:

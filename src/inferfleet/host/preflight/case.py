@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal, TypedDict
+from typing import Any, Callable, Literal, TypedDict
 
 from ..base.vllm_flags import Flags
+from ..engine.api import runtime_of
+from ..engine.runtime import EngineRecord
 from ..sandbox.scope import Service
 from ..vendors.base import Card, Vendor
 
@@ -79,6 +81,11 @@ class Case:
     """The names of the user's own systemd settings."""
     hosts: int = 1
     """How many share the model. `cards` are only this one's."""
+    engine: EngineRecord = field(default_factory=EngineRecord)
+
+    def call(self, function: Callable[..., Any], *arguments: object) -> Any:
+        """Where the engine's files are."""
+        return runtime_of(self.engine).call(self.engine, function, *arguments)
 
     @property
     def flags(self) -> Flags:

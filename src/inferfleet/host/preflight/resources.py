@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import shutil
 from pathlib import Path
-from typing import Iterator, Mapping
+from typing import Iterator
 
 from ..sandbox.overlay import nearest_folder
 from .case import Answer, Case, ModelFacts
@@ -36,15 +36,22 @@ def objections(case: Case, answer: Answer) -> Iterator[Objection]:
 
     yield from _ram(case, answer.get("model", {}))
     if case.vendor.stock_kernels and (headers := answer.get("triton_headers")):
-        yield from _toolchain(case.service.env, Path(headers) / "Python.h")
+        yield from _toolchain(case, headers)
 
 
-def _toolchain(env: Mapping[str, str], header: Path) -> Iterator[Objection]:
+def missing_tools(compilers: list[str], path: str | None, headers: list[str]) -> list[str]:
+    """One of each list is enough."""
+    missing = [] if any(shutil.which(name, path=path) for name in compilers) else compilers[:1]
+    has_header = any(Path(folder, "Python.h").is_file() for folder in headers if folder)
+    return missing if has_header else [*missing, f"{headers[0]}/Python.h"]
+
+
+def _toolchain(case: Case, headers: str) -> Iterator[Objection]:
     """Looked for at every run, since the engine's cached answer would outlive a repair."""
-    compilers = [env["CC"]] if env.get("CC") else ["gcc", "clang"]
-    missing = [] if any(shutil.which(name, path=env.get("PATH")) for name in compilers) else compilers[:1]
-    missing += [] if header.is_file() else [str(header)]
-    if missing:
+    env = case.service.env
+    if missing := case.call(
+        missing_tools, [env["CC"]] if env.get("CC") else ["gcc", "clang"], env.get("PATH"), [headers]
+    ):
         cause = f"Triton compiles C code before its first kernel, and this host lacks {' and '.join(missing)}."
         fix = "Add gcc and the headers of the engine's Python (python3-dev or python3-devel) to engine_system_packages."
         yield Objection("triton_toolchain_missing", cause, fix)

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import shutil
-from pathlib import Path
 from typing import Iterator
 
 from ..serve.release import Release
 from ..serve.state import HostState
 from .case import Answer, Case
 from .checks import Objection
+from .resources import missing_tools
 
 
 def objections(case: Case, answer: Answer) -> Iterator[Objection]:
@@ -18,10 +17,7 @@ def objections(case: Case, answer: Answer) -> Iterator[Objection]:
         return
     env, compilers = case.service.env, tools["compilers"]
     folders = [*tools["headers"], *env.get("CPATH", "").split(":"), *env.get("CPLUS_INCLUDE_PATH", "").split(":")]
-    missing = [] if any(shutil.which(name, path=env.get("PATH")) for name in compilers) else compilers[:1]
-    if not any(Path(folder, "Python.h").is_file() for folder in folders if folder):
-        missing.append(f"{folders[0]}/Python.h")
-    if not missing:
+    if not (missing := case.call(missing_tools, compilers, env.get("PATH"), folders)):
         return
     is_old = _has_the_fault_already(case.name)
     cause = (

@@ -24,6 +24,8 @@ from ..status import metrics
 from ..status.contents import Contents, contents
 from .leases import Run
 
+POLL_SECONDS = ports.POLL_SECONDS
+
 
 class Options(TypedDict):
     """The module inferfleet_switch documents these."""
@@ -106,20 +108,23 @@ def _stop(state: HostState, release: Release | None, options: Options) -> Switch
     names = [name for name in options["deployments"] if paths.unit_file(name).exists() or _is_running(name)]
     used = [installed.deployments[name]["port"] for name in names if installed and name in installed.deployments]
     foreign = takeover.servers_in_the_way(release, state, consent=True) if release and options["take_over"] else []
-    warnings = _let_requests_finish(used + [server.port for server in foreign], options["drain_timeout"])
+    warnings = _let_requests_finish(used + [one.port for one in foreign if not one.container], options["drain_timeout"])
+    for server in (server for server in foreign if server.container):
+        warnings += _let_requests_finish([server.process.port], options["drain_timeout"], server.process.pid)
     if names:
         # systemd kills a server after the unit's own stop_timeout.
         systemd.systemctl("stop", *map(paths.unit_name, names), timeout=3600)
-    takeover.stop(foreign, state)
-    return {"warnings": warnings}
+    return {"warnings": warnings + takeover.stop(foreign, state)}
 
 
 def _is_running(name: str) -> bool:
     return systemd.show(paths.unit_name(name)).running
 
 
-def _let_requests_finish(used: Sequence[int], seconds: float) -> list[str]:
-    busy = [] if ports.wait_for_clients(used, seconds) else filter(ports.has_clients, used)
+def _let_requests_finish(used: Sequence[int], seconds: float, beside: int | None = None) -> list[str]:
+    busy = (
+        [] if ports.wait_for_clients(used, seconds, beside) else [one for one in used if ports.has_clients(one, beside)]
+    )
     return [f"port {port} still had clients after rollout_drain_timeout; they were cut off" for port in busy]
 
 
@@ -188,7 +193,7 @@ def _finish(state: HostState, release: Release | None, options: Options) -> Swit
     state.switch, state.replaced_servers, state.unproved, state.driver_touched = None, [], [], False
     state.revision += 1
     state.save()
-    qualified.prune([one for one in map(Release.find, (state.current, state.previous)) if one])
+    qualified.prune(state.kept_releases())
     # After a failure, what was staged stays for the next try.
     if state.current != before:
         _prune(state)
@@ -197,7 +202,7 @@ def _finish(state: HostState, release: Release | None, options: Options) -> Swit
 
 def _prune(state: HostState) -> None:
     kept = {release_id for release_id in (state.current, state.previous) if release_id}
-    records = [release for release in map(Release.find, kept) if release]
+    records = state.kept_releases()
     engine.prune([release.engine for release in records])
     model.prune([release.model for release in records])
     for path in releases.FOLDER.glob("*.json"):

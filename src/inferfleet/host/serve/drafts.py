@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import os
 import re
 import shutil
@@ -10,6 +11,10 @@ from typing import Sequence, TypedDict
 from ..base.records import Json
 from ..base.results import Result
 from ..base.vllm_flags import parse_arguments
+from ..container import client, images
+from . import container_edits, foreign_container
+from .container_edits import Edits
+from .foreign_container import Container
 from .hand_started import Process
 from .ports import FIRST_UNPRIVILEGED_PORT, LOW_PORT_DIRECTIVES
 from .secrets import is_secret
@@ -39,32 +44,94 @@ class DraftDeployment(TypedDict, total=False):
 
 
 class DraftVariables(TypedDict, total=False):
+    engine_image: str
+    engine_runtime: str
+    engine_privileged: bool
     engine_python: str
     serve_deployments: dict[str, DraftDeployment]
 
 
-class Draft(Result):
+class _Edited(TypedDict, total=False):
+    edits: Edits
+
+
+class Draft(Result, _Edited):
     variables: DraftVariables
 
 
 def draft(servers: Sequence[Process]) -> Draft:
     deployments: dict[str, DraftDeployment] = {}
-    notes, pythons = [], []
+    notes: list[str] = []
+    engines: list[DraftVariables] = []
+    result: Draft = {"variables": {}, "warnings": notes}
     for server in servers:
-        if server.in_container:
+        container = foreign_container.of(server)
+        if server.in_container and not container:
             notes.append(f"process {server.pid} is a vLLM server inside a container, and is left alone")
             continue
-        if server.unit:
+        if server.unit and not container:
             notes.append(f"process {server.pid} runs in {server.unit}")
-        deployment = _deployment(server, notes)
+        deployment = _in_container(server, container, notes) if container else _deployment(server, notes)
         name = re.sub(r"[^A-Za-z0-9_.-]+", "-", deployment["args"]["served-model-name"][0].rstrip("/").split("/")[-1])
         name = name.strip("-._")[:80] or "model"
         deployments[f"{name}-{deployment['port']}" if name in deployments else name] = deployment
-        pythons.append(_python(server))
-    if len(set(pythons)) > 1:
-        notes.append(f"the servers use several interpreters ({', '.join(pythons)}), but a host has one engine")
-    variables: DraftVariables = {"engine_python": pythons[0], "serve_deployments": deployments} if deployments else {}
-    return {"variables": variables, "warnings": notes}
+        engines.append(_image(server, container) if container else {"engine_python": _python(server)})
+        if container and len(engines) == 1:
+            edits = container_edits.capture(container, server.env.get("PYTHONPATH", ""), notes)
+            if edits["steps"]:
+                result["edits"] = edits
+        elif container:
+            notes.append(f"only the first server's edits are captured, and not those of the container {container.name}")
+    names = list(dict.fromkeys(engine.get("engine_image") or engine["engine_python"] for engine in engines))
+    if len(names) > 1:
+        notes.append(f"the servers use several interpreters or images ({', '.join(names)}), but a host has one engine")
+    variables: DraftVariables = {**engines[0], "serve_deployments": deployments} if deployments else {}
+    return {**result, "variables": variables}
+
+
+def _image(server: Process, container: Container) -> DraftVariables:
+    image, reference = client.bare_id(container.facts["Image"]), container.facts["Config"]["Image"]
+    is_same = images.tagged(container.runtime, reference) == image
+    engine = DraftVariables(
+        engine_image=reference if is_same else f"sha256:{image}", engine_runtime=container.runtime.program
+    )
+    if container.facts["HostConfig"]["Privileged"]:
+        engine["engine_privileged"] = True
+    return (
+        {**engine, "engine_python": server.argv[0]}
+        if server.argv[0].startswith("/") and "python" in os.path.basename(server.argv[0])
+        else engine
+    )
+
+
+def _in_container(server: Process, container: Container, notes: list[str]) -> DraftDeployment:
+    """By the host's paths, ports and cards, and without the environment that the image brings."""
+    image = container.runtime.inspect("image", container.facts["Image"]) or {"Config": {}}
+    env = {
+        name: value for name, value in server.env.items() if f"{name}={value}" not in (image["Config"].get("Env") or ())
+    }
+
+    def on_host(word: str) -> str:
+        flag, equals, value = word.rpartition("=")
+        return f"{flag}{equals}{container.host_path(value) or value}" if value.startswith("/") else word
+
+    positional, flags = parse_arguments(server.arguments)
+    model = next(iter(positional + flags.get("model", [])), "")
+    deployment = _deployment(
+        dataclasses.replace(server, argv=list(map(on_host, server.argv)), env=env, cwd=on_host(server.cwd)), notes
+    )
+    deployment["args"]["served-model-name"] = flags.get("served-model-name") or [model]
+    if model.startswith("/") and not container.host_path(model):
+        notes.append(f"the model {model} is inside the container {container.name}. Copy it to the host, and name it")
+    if ports := container.host_ports(server.port):
+        deployment["port"] = ports[0]
+    # A container without privilege may have some of the cards, under other numbers.
+    if not container.facts["HostConfig"]["Privileged"] and deployment.pop("devices", []):
+        notes.append(f"the cards of the container {container.name} are not drafted. Check the deployment's `devices`")
+    deployment.pop("systemd", None)
+    if container.obstacle:
+        notes.append(f"serve_takeover cannot replace the container {container.name}: {container.obstacle}")
+    return deployment
 
 
 def _deployment(server: Process, notes: list[str]) -> DraftDeployment:

@@ -25,6 +25,8 @@ def as_recorded(release: Release) -> dict[str, str]:
 
 def as_staged(release: Release) -> dict[str, str]:
     """The versions that vLLM depends on, and the bytes of vLLM and of all that is patched, as after the switch."""
+    if container := release.engine.get("container"):
+        return {"the back end": release.span["backend"], "the image with its patches": container["layer"]["key"]}
     installed = distributions.visible(release.engine["sites"])
     versions = {
         f"the version of {name}": distributions.version(installed[name]) or ""

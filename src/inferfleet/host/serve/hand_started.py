@@ -8,10 +8,13 @@ import re
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
-from ..base import procfs
+from ..base import layout, procfs
+from ..base.vllm_flags import parse_arguments
 
 API_SERVER = "vllm.entrypoints.openai.api_server"
 OUR_UNIT = re.compile(r"/inferfleet-[^/\n]+\.service(/|$)", re.MULTILINE)
+# The first process of our containers has the server's command among its arguments.
+OUR_CONTAINER = [str(layout.TOOL), "supervise"]
 SOME_UNIT = re.compile(r"/system\.slice/(?:.*/)?([^/\n]+\.service)$", re.MULTILINE)
 
 
@@ -31,15 +34,28 @@ class Process:
         """What follows the entry point."""
         return self.argv[_entry_point_end(self.argv) :]
 
+    @property
+    def port(self) -> int:
+        return int(parse_arguments(self.arguments)[1].get("port", ["8000"])[-1])
+
 
 def find() -> list[Process]:
     """The main process of each server."""
     found = {pid: process for pid in procfs.all_pids() if (process := _read(pid))}
-    return [process for pid, process in found.items() if parent_of(pid) not in found]
+    mains = (process for pid, process in found.items() if parent_of(pid) not in found)
+    return [process for process in mains if process.argv[3:5] != OUR_CONTAINER]
 
 
 def parent_of(pid: int) -> int:
     return _status_number(pid, "PPid")
+
+
+def family(pid: int) -> list[int]:
+    parents = {other: parent_of(other) for other in procfs.all_pids()}
+    members = [pid]
+    for member in members:
+        members += [child for child, parent in parents.items() if parent == member]
+    return members
 
 
 def is_alive(pid: int) -> bool:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Iterator, TypedDict
 
-from ..base import layout, procfs, systemd
+from ..base import procfs, systemd
 from ..base.errors import Finding, FleetError
 from ..patch import api as patch
 from . import firewall, paths, ports, probes, stamps
@@ -96,12 +96,20 @@ def examine(release: Release, name: str, *, with_probes: bool = True) -> Server:
         found(f"was started before the last change of its {part}")
     server.waiting = stamps.is_waiting(release, name)
 
+    try:
+        for cause in release.runtime.server_findings(release.engine, unit.name):
+            found(cause)
+        libraries = patch.served_libraries(release.patch_state)
+    except (FleetError, OSError) as error:
+        found(f"cannot be compared with its release: {error}", LEFT_ALONE)
+        return server
+
     # After the request, which may be what imports a library.
     pids = release.processes(name)
     mapped = procfs.mapped_files(pids)
     for library in procfs.deleted_libraries(mapped):
         found(f"still runs {library}, which was replaced or removed")
-    for path, required in patch.served_libraries(layout.PATCH_STATE):
+    for path, required in libraries:
         server.libraries[str(path)] = "mapped" if str(path) in mapped else "not mapped"
         if required and str(path) not in mapped:
             found(f"has not loaded the required library {path}. The code that imports it may be hiding an ImportError")

@@ -14,14 +14,12 @@ DROP_IN_ROOTS = (
 )
 WATCHDOG_SERVICE = UNITS / "inferfleet_watchdog.service"
 WATCHDOG_TIMER = UNITS / "inferfleet_watchdog.timer"
-# Units name this link, so a new inferfleet restarts no server.
-TOOL = layout.TOOLS / "inferfleet.pyz"
+TOOL = layout.TOOL
 KEY_CHECK = layout.TOOLS / "key-check" / "inferfleet_key_check.py"
 RAY_LAUNCHER = layout.TOOLS / "ray-launcher" / "inferfleet_ray_launcher.py"
 NFT = Path("/usr/sbin/nft")
-# `python -m` imports from the working directory, so it is empty and root's.
-WORKING_DIRECTORY = layout.STATE / "empty"
-CACHES = Path("/var/cache/inferfleet")
+WORKING_DIRECTORY = layout.WORKING_DIRECTORY
+CACHES = layout.CACHES
 DISPLACED = layout.STATE / "displaced"
 
 

@@ -13,7 +13,7 @@ from ..base.errors import FleetError
 from ..base.process import SYSTEM_PATH, run
 from ..base.trust import UNPRIVILEGED, exposure
 from ..driver.shapes import DriverRuntime
-from ..engine.api import runtime_of
+from ..engine.api import features, runtime_of
 from ..engine.runtime import Engine, Launch
 from ..sandbox.scope import Service
 from . import paths, span
@@ -110,14 +110,14 @@ def _service(python: str, env: dict[str, str], user: str) -> Service:
 def _entry_point(name: str, deployment: DeploymentSection, service: Service, engine: Engine) -> list[str]:
     choice, record = deployment["entrypoint"], engine.get("record", {})
     if engine["present"]:
-        package = runtime_of(record).origins(record, service, ["vllm"])["vllm"]
-        if package is None:
+        found = features(record, service)
+        if not found["vllm"]:
             raise FleetError(
                 f"{service.python} finds no vllm as {service.user}, in the environment of the deployment {name}. "
                 "Check engine_python or engine_packages, and that this user can read the install."
             )
         if choice == "auto":
-            choice = "serve" if (package / "entrypoints/cli/main.py").exists() else "api_server"
+            choice = "serve" if found["serve_command"] else "api_server"
     return ["-m", OLD_ENTRY_POINT, "--model"] if choice == "api_server" else ["-m", NEW_ENTRY_POINT, "serve"]
 
 

@@ -24,15 +24,15 @@ def wait_until_free(port: int, *, reuses: bool) -> None:
         time.sleep(POLL_SECONDS)
 
 
-def has_clients(port: int) -> bool:
+def has_clients(port: int, beside: int | None = None) -> bool:
     """Connections tell more than vLLM's gauges, which lag and miss a reply that is still being sent."""
-    return bool(procfs.sockets(port, procfs.ESTABLISHED))
+    return bool(procfs.sockets(port, procfs.ESTABLISHED, beside))
 
 
-def wait_for_clients(ports: Sequence[int], seconds: float) -> float:
+def wait_for_clients(ports: Sequence[int], seconds: float, beside: int | None = None) -> float:
     """Until each port has been without a client. Returns what is left of `seconds`."""
     deadline = time.monotonic() + seconds
-    while ports := list(filter(has_clients, ports)):
+    while ports := [port for port in ports if has_clients(port, beside)]:
         if time.monotonic() >= deadline:
             return 0
         time.sleep(POLL_SECONDS)

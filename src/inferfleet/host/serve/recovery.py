@@ -38,7 +38,9 @@ def release_on_disk() -> Release | None:
 
 def _is_in_place(stored: Release) -> bool:
     is_patched = from_stored(Request, stored.patch_request).digest == patch.applied_request(layout.PATCH_STATE)
-    return is_patched and all(_text(Path(path)) == file["text"] for path, file in stored.files.items())
+    return (is_patched or not stored.is_patched_in_place) and all(
+        _text(Path(path)) == file["text"] for path, file in stored.files.items()
+    )
 
 
 def _text(path: Path) -> str:

@@ -76,8 +76,17 @@ class Release:
     def runtime(self) -> Runtime:
         return runtime_of(self.engine)
 
+    @property
+    def patch_state(self) -> Path:
+        return self.runtime.patch_state(self.engine)
+
+    @property
+    def is_patched_in_place(self) -> bool:
+        """Otherwise the patches are a part of its engine, which the host's own patch state says nothing of."""
+        return self.patch_state == layout.PATCH_STATE
+
     def processes(self, name: str) -> list[int]:
-        return self.runtime.processes(paths.unit_name(name))
+        return self.runtime.processes(self.engine, paths.unit_name(name))
 
     def wait_for_port(self, name: str) -> None:
         ports.wait_until_free(self.deployments[name]["port"], reuses=habits.reuses_its_port(self.engine.get("version")))

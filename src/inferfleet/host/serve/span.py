@@ -6,13 +6,12 @@ import ipaddress
 import re
 import socket
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Literal, Sequence, TypedDict
+from typing import Literal, TypedDict
 
 from ..base.errors import FleetError
 from ..base.process import output_of
 from ..driver.shapes import DriverRuntime
-from ..engine.api import runtime_of
+from ..engine.api import features
 from ..engine.runtime import EngineRecord
 from ..sandbox.scope import Service
 from . import paths
@@ -79,23 +78,18 @@ def _backend(name: str, deployment: Deployment, service: Service | None, engine:
     choice = deployment["span"]["backend"]
     if service is None:
         return "ray" if choice == "ray" else "mp"
-    found = runtime_of(engine).origins(engine, service, ["vllm", "ray"])
-    has_nodes = _has_multi_node_mode(found["vllm"], deployment["command"])
+    found = features(engine, service)
+    # Only `vllm serve` acts on --headless.
+    has_nodes = found["nnodes"] and deployment["command"][3] == "serve"
     if has_nodes and choice != "ray":
         return "mp"
     lack = "this engine's entry point has no --nnodes"
     if choice == "mp":
         raise FleetError(f"serve_deployments.{name}.span.backend is mp, but {lack}. Set it to ray.")
-    if found["ray"] is None:
+    if not found["ray"]:
         why = "span.backend asks for it" if has_nodes else lack
         raise FleetError(f"serve_deployments.{name} needs Ray, because {why}. Add ray to engine_packages.")
     return "ray"
-
-
-def _has_multi_node_mode(package: Path | None, command: Sequence[str]) -> bool:
-    """Only `vllm serve` acts on --headless."""
-    flags = package and package / "engine/arg_utils.py"
-    return bool(command[3] == "serve" and flags and flags.is_file() and b"--nnodes" in flags.read_bytes())
 
 
 def _resolve(span: Span, rank: int) -> str:

@@ -89,7 +89,7 @@ def has_engine_and_model_of(release: Release) -> bool:
 
 def renew(installed: Release | None) -> None:
     """Before the patches change: bring the first guard's stamps, which cover unchanged files too, to today's form."""
-    for name in installed.deployments if installed else ():
+    for name in installed.deployments if installed and installed.is_patched_in_place else ():
         start = STARTS.load(FOLDER / f"{name}.json")
         if start and _stamp_of_patches() != start["stamp"].get(PATCHED) == _first_stamp_of_patches():
             start["stamp"][PATCHED] = _stamp_of_patches()
@@ -145,7 +145,7 @@ def _stamp(release: Release, name: str, unit: Mapping[str, str | None]) -> dict[
         "unit": sha256_json(unit),
         "engine": engine.stamp(release.engine),
         "model": model.stamp(release.model, name),
-        PATCHED: _stamp_of_patches(),
+        PATCHED: _stamp_of_patches() if release.is_patched_in_place else None,
     }
 
 

@@ -8,8 +8,8 @@ from typing import TypedDict
 
 from ..base import layout
 from ..base.records import RecordKind
-from ..patch import api as patch
 from . import recovery
+from .foreign_container import StoppedContainer
 from .release import Release
 
 PATH = layout.STATE / "host.json"
@@ -25,7 +25,12 @@ class Landing(TypedDict, total=False):
     stops: list[str]
 
 
-class ReplacedServer(TypedDict):
+class _MayBeContained(TypedDict, total=False):
+    container: StoppedContainer
+    inner_port: int
+
+
+class ReplacedServer(_MayBeContained):
     argv: list[str]
     env: dict[str, str]
     cwd: str
@@ -82,6 +87,10 @@ class HostState:
     def installed_release(self) -> Release | None:
         return Release.find(self.installed)
 
+    def kept_releases(self) -> list[Release]:
+        """The current one, and then the previous one, as far as their records are whole."""
+        return [release for release in map(Release.find, (self.current, self.previous)) if release]
+
     def unrecorded(self) -> list[str]:
         """The deployments whose units are in place, though the record of their release is lost."""
         is_first_switch = self.installed is None and self.unproved
@@ -91,8 +100,7 @@ class HostState:
         previous = Release.find(self.previous)
         if previous is None:
             return "its record is missing or damaged" if self.previous else None
-        lacks_files = not patch.can_apply(layout.PATCH_STATE, previous.patch_request)
-        return "the host's copy of a file of its bundles is missing or damaged" if lacks_files else None
+        return previous.runtime.obstacle(previous.engine, previous.patch_request)
 
 
 RECORD = RecordKind("host's state", HostState, disposable=True)

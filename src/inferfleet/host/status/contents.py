@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TypedDict
 
 from ..driver.shapes import DriverRecord
+from ..engine.runtime import EngineRecord
 from ..serve.release import Release
 from ..serve.state import HostState
 
@@ -28,11 +29,17 @@ def contents(state: HostState, release: Release | None) -> Contents:
     return {
         "release": release.id,
         **hardware(release.driver),
-        "engine": release.engine.get("version") or "unknown",
+        "engine": _engine(release.engine),
         "bundles": [bundle["name"] for bundle in release.patch_request["bundles"]],
         "models": sorted({model for deployment in release.deployments.values() for model in deployment["models"]}),
         **unsure,
     }
+
+
+def _engine(record: EngineRecord) -> str:
+    """With the start of an image's id, which shows the hosts that took one tag at different times."""
+    version = record.get("version") or "unknown"
+    return f"{version}@{record['container']['image'][:12]}" if "container" in record else version
 
 
 def hardware(driver_record: DriverRecord) -> Contents:

@@ -90,7 +90,9 @@ def _inference(desired: Wanted) -> Inference:
     found: Inference = {
         "survey": surveyed,
         "hardware": _attempt(lambda: _hardware(cast(DriverRecord, record))),
-        "patching": _attempt(lambda: Patching(installs=patch.installs(layout.PATCH_STATE))),
+        "patching": _attempt(
+            lambda: Patching(installs=patch.installs(release.patch_state if release else layout.PATCH_STATE))
+        ),
         "flags": {name: item["flags"] for name, item in release.deployments.items()} if release else {},
         "qualification": qualified.load(release) if release else None,
     }

@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-from ..base import layout
 from ..base.errors import FleetError
 from ..base.records import from_stored
-from ..patch import api as patch
 from ..patch.preflight import declared_checks
 from ..patch.request import Request
 from ..serve.release import Release
@@ -16,6 +14,12 @@ from .survey import disk_findings
 def prove(release: Release, *, patches_only: bool) -> None:
     """So that drift which the switch could not repair does not end in a green run."""
     request = release.patch_request
-    found = patch.findings(layout.PATCH_STATE, request) if patches_only else disk_findings(HostState.load(), release)
-    if findings := list(found) or declared_checks(from_stored(Request, request)):
+    if patches_only:
+        findings = release.runtime.patch_findings(release.engine, request)
+    else:
+        findings = list(disk_findings(HostState.load(), release))
+    # A layer passed these checks when it was built, and cannot have changed.
+    if not findings and release.is_patched_in_place:
+        findings = declared_checks(from_stored(Request, request))
+    if findings:
         raise FleetError("\n".join(["the switch left the host as it should not be:", *map(str, findings)]))

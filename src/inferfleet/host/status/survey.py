@@ -5,14 +5,13 @@ from __future__ import annotations
 from concurrent.futures import ThreadPoolExecutor
 from typing import Callable, Iterable, TypedDict
 
-from ..base import layout, needrestart, systemd
+from ..base import needrestart, systemd
 from ..base.errors import Finding, FindingFields, FleetError
 from ..base.results import Result
 from ..driver import api as driver
 from ..engine import api as engine
 from ..model import api as model
-from ..patch import api as patch
-from ..serve import account, hand_started, live, paths, tool, unit_files
+from ..serve import account, foreign_container, hand_started, live, paths, tool, unit_files
 from ..serve import state as host_state
 from ..serve.release import Release
 from ..serve.shapes import Identity, ReleaseSummary
@@ -70,7 +69,7 @@ def survey(identity: Identity | None) -> Survey:
         "findings": [{"kind": f.kind, "subject": f.subject, "cause": f.cause, "text": str(f)} for f in findings],
         "servers": {name: server.summary() for name, server in servers.items()},
         "warnings": [warning for server in servers.values() for warning in server.warnings],
-        "hand_started": [server.pid for server in others if not server.in_container],
+        "hand_started": [server.pid for server in others if not server.in_container or foreign_container.of(server)],
         "unrecorded": {name: systemd.show(paths.unit_name(name)).running for name in state.unrecorded()},
         "installed": release.summary() if release else {},
         "contents": contents(state, release),
@@ -117,7 +116,7 @@ def disk_findings(state: HostState, release: Release) -> Iterable[Finding]:
         "driver": lambda: driver.findings(release.driver),
         "engine": lambda: engine.findings(release.engine),
         "model": lambda: model.findings(release.model),
-        "patch": lambda: patch.findings(layout.PATCH_STATE, release.patch_request),
+        "patch": lambda: release.runtime.patch_findings(release.engine, release.patch_request),
         "unit": lambda: unit_files.findings(release),
         "account": account.findings,
         "needrestart": needrestart.findings,

@@ -6,10 +6,9 @@ import json
 from pathlib import Path
 
 from ..base.records import Json
-from . import kernel, smi
+from . import kernel, pci, smi
 from .base import Card, Component, Holder, Recipe, Repository, Tool, Vendor, Versions
 from .job import Job
-from .pci import bus_id
 
 REPOSITORY = "https://repo.radeon.com"
 PREFIX = Path("/opt/rocm")
@@ -22,6 +21,7 @@ TARGETS = {
 }
 TARGET_OF = {device: target for target, devices in TARGETS.items() for device in devices.split()}
 QUERY = "--showid --showproductname --showbus --showdriverversion --showmeminfo vram --json"
+TOPOLOGY = Path("/sys/class/kfd/kfd/topology/nodes")
 UBUNTU_TWIN = {"bookworm": "jammy", "trixie": "noble"}
 
 
@@ -38,7 +38,7 @@ def cards(tool: Tool) -> list[Card]:
     return [
         Card(
             index=index,
-            bus_id=bus_id(entry["pci bus"]),
+            bus_id=pci.bus_id(entry["pci bus"]),
             model=entry["card series"],
             memory_total_mib=int(entry["vram total memory (b)"]) >> 20,
             memory_used_mib=int(entry["vram total used memory (b)"]) >> 20,
@@ -47,6 +47,24 @@ def cards(tool: Tool) -> list[Card]:
         )
         for index, entry in enumerate(entries)
     ]
+
+
+def cards_in_sysfs() -> list[Card]:
+    """In the order of the kernel's nodes, as HIP counts them."""
+    found: list[Card] = []
+    for node in sorted(TOPOLOGY.glob("*"), key=lambda path: int(path.name)):
+        facts = {key: int(value) for key, value in map(str.split, (node / "properties").read_text().splitlines())}
+        if not facts["simd_count"]:
+            continue
+        # The partitions of a card have their numbers in place of the function.
+        bus, slot = divmod(facts["location_id"] >> 3, 32)
+        address = f"{facts.get('domain', 0):04x}:{bus:02x}:{slot:02x}.0"
+        total, used = (int((pci.DEVICES / address / f"mem_info_vram_{name}").read_text()) for name in ("total", "used"))
+        device, version = f"{facts['device_id']:04x}", kernel.loaded_field("amdgpu", "version")
+        found.append(
+            Card(len(found), address, f"1002:{device}", total >> 20, used >> 20, version, TARGET_OF.get(device))
+        )
+    return found
 
 
 def holders(tool: Tool) -> list[Holder]:
@@ -111,6 +129,7 @@ VENDOR = Vendor(
     tool_component="toolkit",
     cards=cards,
     holders=holders,
+    cards_without_tool=cards_in_sysfs,
     env={"PATH": f"{PREFIX}/bin", "ROCM_PATH": str(PREFIX)},
     stock_kernels=True,
     visible_devices=("HIP_VISIBLE_DEVICES",),

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from pathlib import Path
 
-from .base import Card, Component, Holder, Recipe, Tool, Vendor, Versions
+from .base import Card, Component, ContainerNeeds, Holder, Recipe, Tool, Vendor, Versions
 from .job import Job
 from .pci import bus_id
 
@@ -87,6 +87,15 @@ VENDOR = Vendor(
     reloadable=False,
     device_nodes=("davinci[0-9]*", "davinci_manager", "devmm_svm", "hisi_hdc"),
     groups=(OWNER,),
+    # A card belongs to the first container that has it.
+    container=ContainerNeeds(
+        card_nodes="davinci[0-9]*",
+        more_nodes=("ummu/*", "uburma/*"),
+        mounts=(
+            *(f"{PREFIX}/driver", "/usr/local/dcmi", "/usr/local/bin/npu-smi", "/usr/local/sbin/npu-smi"),
+            *("/etc/ascend_install.info", "/etc/hccn.conf", "/etc/hccl_rootinfo.json", "/etc/hixlep"),
+        ),
+    ),
     tools=("/usr/local/bin/npu-smi", "/usr/local/sbin/npu-smi"),
     cards=cards,
     holders=holders,

@@ -104,6 +104,26 @@ class Recipe:
 
 
 @dataclass(frozen=True)
+class ContainerNeeds:
+    """By default a container gets all of `device_nodes`, since a node's number need not be its card's."""
+
+    card_nodes: str | None = None
+    """The one of `device_nodes` of which it gets only its own cards', which it then counts from 0."""
+    more_nodes: tuple[str, ...] = ()
+    """Patterns under /dev that only some hosts have."""
+    mounts: tuple[str, ...] = ()
+    """Read-only, where they exist."""
+    options: tuple[str, ...] = ()
+    privileged: bool = False
+    cdi_kind: str | None = None
+    """Where the cards come by CDI and not as nodes."""
+    cdi_advice: str = ""
+    runtime: str | None = None
+    """What takes the CDI names, in `runtime_variable`, for a docker that does not."""
+    runtime_variable: str | None = None
+
+
+@dataclass(frozen=True)
 class Vendor:
     name: str
     title: str
@@ -133,12 +153,15 @@ class Vendor:
     device_nodes: tuple[str, ...] = ()
     """Patterns under /dev, each of which must match."""
     groups: tuple[str, ...] = ()
+    container: ContainerNeeds = field(default_factory=ContainerNeeds)
 
     tools: tuple[str, ...] = ()
     """Where the management tool may be."""
     tool_component: str = "driver"
     cards: Callable[[Tool], list[Card]] = field(default=lambda tool: [])
     holders: Callable[[Tool], list[Holder]] = field(default=lambda tool: [])
+    cards_without_tool: Callable[[], list[Card]] | None = None
+    """For a container host, where the tool comes only with the toolkit."""
 
     prefixes: tuple[str, ...] = ()
     env: dict[str, str] = field(default_factory=dict)

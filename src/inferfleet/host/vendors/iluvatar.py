@@ -6,7 +6,7 @@ import re
 from pathlib import Path
 
 from . import smi
-from .base import Card, Component, Recipe, Tool, Vendor, Versions, linked_version
+from .base import Card, Component, ContainerNeeds, Recipe, Tool, Vendor, Versions, linked_version
 from .job import Job
 from .pci import bus_id
 
@@ -52,7 +52,7 @@ def recipe(job: Job) -> Recipe:
     flags: tuple[str, ...] = ("--silent", "--driver", "--toolkit")
     if "driver" in job.installers and job.installers["driver"]["name"].startswith("corex-driver-"):
         flags = ()
-    elif "toolkit" in job.installers:
+    elif "toolkit" in job.installers or job.in_container:
         flags = ("--silent", "--driver")
     components = [Component("driver", job.version, flags=flags)]
     if "toolkit" in job.installers or job.toolkit_version not in (None, job.version):
@@ -74,6 +74,8 @@ VENDOR = Vendor(
     modules=("iluvatar",),
     release_parts_in_driver=2,
     device_nodes=("iluvatar[0-9]*",),
+    # Unconfirmed: the guides use --privileged, and only ixsmi is shown without it. engine_privileged overrides this.
+    container=ContainerNeeds(more_nodes=("itrctl",)),
     tools=(f"{PREFIX}/bin/ixsmi",),
     cards=cards,
     holders=smi.table_holders,

@@ -41,6 +41,8 @@ class Job:
     flavor: str | None = None
     repository: str | None = None
     installers: dict[str, FileFields] = field(default_factory=dict)
+    in_container: bool = False
+    """The engine's image has the toolkit."""
 
 
 def this_system() -> System:

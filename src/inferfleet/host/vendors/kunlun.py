@@ -7,7 +7,7 @@ import shlex
 
 from ..base.errors import FleetError
 from . import kernel, smi
-from .base import Card, Component, Recipe, Tool, Vendor, Versions
+from .base import Card, Component, ContainerNeeds, Recipe, Tool, Vendor, Versions
 from .job import Job
 from .pci import bus_id
 
@@ -57,6 +57,7 @@ VENDOR = Vendor(
     versions=versions,
     modules=("kunlun",),
     device_nodes=("xpu[0-9]*", "xpuctrl"),
+    container=ContainerNeeds(mounts=("/usr/local/bin/xpu-smi",), options=("--security-opt=seccomp=unconfined",)),
     # Not /usr/bin/xpu-smi, which is Intel's.
     tools=("/usr/local/bin/xpu-smi", "/usr/local/xpu/bin/xpu-smi", "/usr/local/bin/xpu_smi"),
     cards=cards,

@@ -10,7 +10,18 @@ from ..base import systemd
 from ..base.errors import FleetError
 from ..base.process import SYSTEM_PATH, output_of
 from . import kernel, pci, smi
-from .base import Card, Component, Recipe, Repository, Tool, Vendor, Versions, linked_version, same_version
+from .base import (
+    Card,
+    Component,
+    ContainerNeeds,
+    Recipe,
+    Repository,
+    Tool,
+    Vendor,
+    Versions,
+    linked_version,
+    same_version,
+)
 from .job import Job
 
 REPOSITORY = "https://developer.download.nvidia.com/compute/cuda/repos"
@@ -176,6 +187,12 @@ VENDOR = Vendor(
     module_has_driver_version=True,
     conflicting_modules=("nouveau",),
     device_nodes=("nvidia[0-9]*", "nvidiactl", "nvidia-uvm"),
+    container=ContainerNeeds(
+        cdi_kind="nvidia.com/gpu",
+        cdi_advice="Install nvidia-container-toolkit, and run `nvidia-ctk cdi generate --output=/etc/cdi/nvidia.yaml`.",
+        runtime="nvidia",
+        runtime_variable="NVIDIA_VISIBLE_DEVICES",
+    ),
     tools=("/usr/bin/nvidia-smi",),
     cards=cards,
     holders=smi.table_holders,

@@ -65,7 +65,11 @@ def user_of(service: Service) -> str | None:
 
 
 def command(probe: ModuleType, service: Service, **question: object) -> list[str]:
-    return [python_of(service), "-c", _PROGRAM, *map(inspect.getsource, (isolation, probe)), json.dumps(question)]
+    return [python_of(service), *arguments(probe, **question)]
+
+
+def arguments(probe: ModuleType, /, **question: object) -> list[str]:
+    return ["-c", _PROGRAM, *map(inspect.getsource, (isolation, probe)), json.dumps(question)]
 
 
 def answer_in(outcome: Outcome) -> Any:

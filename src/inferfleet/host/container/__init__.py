@@ -1,0 +1,1 @@
+"""Docker and podman: their images, and containers that get the cards."""

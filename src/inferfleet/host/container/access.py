@@ -1,0 +1,132 @@
+"""What of the host a container gets: its cards, its files and its rights."""
+
+from __future__ import annotations
+
+import csv
+import io
+import os
+import re
+import resource
+from pathlib import Path
+from typing import Iterable, Mapping, Sequence
+
+from ..base.errors import FleetError
+from ..vendors.base import Vendor
+from ..vendors.registry import VENDORS
+from .client import Client
+from .shapes import CdiRoute, ContainerRecord
+
+DEV = Path("/dev")
+CDI_FOLDERS = (Path("/etc/cdi"), Path("/var/run/cdi"))
+RDMA_NODES = "infiniband/*"
+MOST_OPEN_FILES = 1048576
+
+
+def cdi_route(client: Client, vendor: Vendor) -> CdiRoute | None:
+    """How this runtime takes the vendor's CDI names. `--gpus` is no way: a reload of systemd can undo it."""
+    kind, runtime = vendor.container.cdi_kind, vendor.container.runtime
+    if kind is None:
+        return None
+    specs = (path for folder in CDI_FOLDERS for pattern in ("*.yaml", "*.json") for path in folder.glob(pattern))
+    if not any(kind.encode() in path.read_bytes() for path in specs):
+        raise FleetError(
+            f"A container cannot get {vendor.title}'s cards: no file in {' or '.join(map(str, CDI_FOLDERS))} "
+            f"describes {kind}. {vendor.container.cdi_advice}"
+        )
+    if client.program == "podman" or (info := client.info()).get("CDISpecDirs"):
+        return "device"
+    if runtime not in (info.get("Runtimes") or {}):
+        raise FleetError(
+            f"A container cannot get {vendor.title}'s cards: this docker has neither CDI nor the runtime {runtime}. "
+            "Configure one of them in /etc/docker/daemon.json, or set engine_runtime: podman."
+        )
+    return "runtime"
+
+
+def cards_of(record: ContainerRecord, env: Mapping[str, str]) -> list[int]:
+    """Those that `env` chooses, by the host's numbers."""
+    named = next((env[name] for name in VENDORS[record["vendor"]].visible_devices if name in env), "")
+    return [int(card) for card in named.split(",") if card.isdigit()]
+
+
+def card_options(record: ContainerRecord, cards: Sequence[int]) -> list[str]:
+    vendor = VENDORS[record["vendor"]]
+    needs, chosen = vendor.container, sorted(cards)
+    options = ["--privileged"] if record["privileged"] else []
+    if not chosen:
+        return options
+    options += [*needs.options, *(mount(path) for path in needs.mounts if os.path.exists(path))]
+    patterns = [RDMA_NODES, *needs.more_nodes]
+    names = [f"{needs.cdi_kind}={card}" for card in chosen]
+    if record["cdi"] == "device":
+        options += [f"--device={name}" for name in names]
+    elif record["cdi"] == "runtime":
+        options += [f"--runtime={needs.runtime}", f"--env={needs.runtime_variable}={','.join(names)}"]
+    else:
+        patterns += [pattern for pattern in vendor.device_nodes if pattern != needs.card_nodes]
+    nodes = [node for pattern in patterns for node in _nodes(pattern)]
+    if needs.card_nodes:
+        nodes += [node for card, node in enumerate(_nodes(needs.card_nodes)) if card in chosen]
+    return options + [f"--device={node}" for node in nodes]
+
+
+def inner_env(record: ContainerRecord, env: Mapping[str, str]) -> dict[str, str]:
+    """A container that gets only its own cards counts them from 0. A privileged one sees all."""
+    vendor, cards = VENDORS[record["vendor"]], cards_of(record, env)
+    inner = {**env, "USER": record["account"]["name"]}
+    if cards and (record["cdi"] or vendor.container.card_nodes) and not record["privileged"]:
+        inner.update(dict.fromkeys(vendor.visible_devices, ",".join(str(sorted(cards).index(card)) for card in cards)))
+    # Images preset it to `all`.
+    inner.pop(vendor.container.runtime_variable or "", None)
+    return inner
+
+
+def rights(record: ContainerRecord) -> list[str]:
+    """As a unit on the host has them."""
+    account = record["account"]
+    return [
+        f"--user={account['uid']}:{account['gid']}",
+        *(f"--group-add={group}" for group in account["groups"]),
+        *([] if record["privileged"] else ["--cap-drop=ALL"]),
+        *("--security-opt=no-new-privileges", "--read-only", "--tmpfs=/tmp:exec,mode=1777", "--ipc=host"),
+        # Podman allows only 2048 threads by default.
+        "--pids-limit=-1",
+        f"--ulimit=memlock={_granted(resource.RLIMIT_MEMLOCK, resource.RLIM_INFINITY)}",
+        f"--ulimit=nofile={_granted(resource.RLIMIT_NOFILE, MOST_OPEN_FILES)}",
+    ]
+
+
+def mount(source: object, target: object = None, *, writable: bool = False) -> str:
+    # Unlike --volume, this takes a colon, and makes no folder in place of a missing source.
+    fields = ["type=bind", f"source={source}", f"target={target or source}", *([] if writable else ["readonly"])]
+    text = io.StringIO()
+    csv.writer(text, lineterminator="").writerow(fields)
+    return f"--mount={text.getvalue()}"
+
+
+def named_files(words: Iterable[str]) -> list[str]:
+    """Mounts for the host's paths among a server's arguments, such as a model, a template or `name=/adapter`."""
+    named = {Path(os.path.normpath(part)) for word in words for part in word.split("=") if part.startswith("/")}
+    sources = {path: path for path in named if path.parent != path and os.path.exists(path)}
+    # In a hub's cache, a model is a folder of links that lead out of it.
+    for link in [link for path in sources for link in path.rglob("*") if link.is_symlink() and link.exists()]:
+        sources.setdefault(Path(os.path.normpath(link.parent / os.readlink(link))), link)
+    outer = (path for path in sorted(sources) if sources.keys().isdisjoint(path.parents))
+    return [mount(os.path.realpath(sources[path]), path) for path in outer]
+
+
+def _nodes(pattern: str) -> list[Path]:
+    found = (node for node in DEV.glob(pattern) if not node.is_dir())
+    return sorted(found, key=lambda node: ([int(digits) for digits in re.findall(r"\d+", node.name)], node.name))
+
+
+def _granted(kind: int, wanted: int) -> int:
+    """A runtime fails on a limit that the host may not grant, where systemd takes the nearest."""
+    soft, hard = resource.getrlimit(kind)
+    if hard == resource.RLIM_INFINITY or 0 <= wanted <= hard:
+        return wanted
+    try:
+        resource.setrlimit(kind, (soft, wanted))
+    except (ValueError, OSError):
+        return hard
+    return wanted

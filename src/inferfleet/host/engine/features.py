@@ -1,0 +1,28 @@
+"""What the vLLM that a service loads can be started with. It is asked where the engine's files are."""
+
+from __future__ import annotations
+
+from typing import TypedDict
+
+from ..base.records import from_stored
+from ..patch import resolution
+from ..sandbox.scope import Service, StoredService
+
+
+class Features(TypedDict):
+    vllm: bool
+    serve_command: bool
+    nnodes: bool
+    ray: bool
+
+
+def of_service(service: StoredService) -> Features:
+    origins = resolution.describe(from_stored(Service, service), ["vllm", "ray"]).origins
+    package = origins["vllm"]
+    flags = package and package / "engine/arg_utils.py"
+    return {
+        "vllm": package is not None,
+        "serve_command": bool(package and (package / "entrypoints/cli/main.py").exists()),
+        "nnodes": bool(flags and flags.is_file() and b"--nnodes" in flags.read_bytes()),
+        "ray": origins["ray"] is not None,
+    }
