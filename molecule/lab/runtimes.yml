@@ -31,6 +31,11 @@
             __lab_settings:
               /usr/local/bin/lab-crun: |
                 #!/bin/sh
+                # Docker sets these for a container with a network of its own, and /proc/sys is read-only here.
+                for word; do
+                    [ "${last:-}" = --bundle ] && sed -i 's/"sysctl":{[^}]*},//' "$word/config.json"
+                    last=$word
+                done
                 exec /usr/bin/crun --cgroup-manager=disabled "$@"
               /etc/docker/daemon.json: |
                 {"iptables": false, "ip-forward": false, "bridge": "none", "oom-score-adjust": 0,

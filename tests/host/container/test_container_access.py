@@ -70,6 +70,11 @@ def test_a_missing_vendor_runtime_is_named(tmp_path, monkeypatch):
     monkeypatch.setattr(access, "CDI_FOLDERS", [tmp_path])
     with pytest.raises(FleetError, match="nvidia-ctk cdi generate"):
         route("podman")
+    monkeypatch.setattr(access, "SYSTEM_PATH", str(tmp_path))
+    with pytest.raises(FleetError, match="nvidia-ctk cdi generate"):
+        access.cdi_route(SimpleNamespace(program="podman"), VENDORS["nvidia"], has_driver=False)
+    (tmp_path / "nvidia-ctk").touch(0o755)
+    assert access.cdi_route(SimpleNamespace(program="podman"), VENDORS["nvidia"], has_driver=False) == "device"
     (tmp_path / "nvidia.yaml").write_text("kind: nvidia.com/gpu\n")
     routes = [route("podman"), route("docker", CDISpecDirs=["/etc/cdi"]), route("docker", Runtimes={"nvidia": {}})]
     assert routes == ["device", "device", "runtime"]

@@ -7,10 +7,12 @@ import io
 import os
 import re
 import resource
+import shutil
 from pathlib import Path
 from typing import Iterable, Mapping, Sequence
 
 from ..base.errors import FleetError
+from ..base.process import SYSTEM_PATH
 from ..vendors.base import Vendor
 from ..vendors.registry import VENDORS
 from .client import Client
@@ -22,13 +24,15 @@ RDMA_NODES = "infiniband/*"
 MOST_OPEN_FILES = 1048576
 
 
-def cdi_route(client: Client, vendor: Vendor) -> CdiRoute | None:
+def cdi_route(client: Client, vendor: Vendor, *, has_driver: bool = True) -> CdiRoute | None:
     """How this runtime takes the vendor's CDI names. `--gpus` is no way: a reload of systemd can undo it."""
     kind, runtime = vendor.container.cdi_kind, vendor.container.runtime
     if kind is None:
         return None
     specs = (path for folder in CDI_FOLDERS for pattern in ("*.yaml", "*.json") for path in folder.glob(pattern))
-    if not any(kind.encode() in path.read_bytes() for path in specs):
+    # Before the driver is there, the tool that will write the file is enough.
+    is_coming = not has_driver and shutil.which(vendor.container.cdi_tool, path=SYSTEM_PATH)
+    if not (is_coming or any(kind.encode() in path.read_bytes() for path in specs)):
         raise FleetError(
             f"A container cannot get {vendor.title}'s cards: no file in {' or '.join(map(str, CDI_FOLDERS))} "
             f"describes {kind}. {vendor.container.cdi_advice}"
@@ -91,6 +95,7 @@ def rights(record: ContainerRecord) -> list[str]:
         *("--security-opt=no-new-privileges", "--read-only", "--tmpfs=/tmp:exec,mode=1777", "--ipc=host"),
         # Podman allows only 2048 threads by default.
         "--pids-limit=-1",
+        f"--ulimit=nproc={_granted(resource.RLIMIT_NPROC, resource.RLIM_INFINITY)}",
         f"--ulimit=memlock={_granted(resource.RLIMIT_MEMLOCK, resource.RLIM_INFINITY)}",
         f"--ulimit=nofile={_granted(resource.RLIMIT_NOFILE, MOST_OPEN_FILES)}",
     ]

@@ -104,7 +104,7 @@ def _record(request: Request, runtime: Client, image: str, has_driver: bool) -> 
         "account": _account(request),
         "vendor": vendor.name,
         "cards": list(request.cards) if has_driver else [],
-        "cdi": access.cdi_route(runtime, vendor) if image and has_driver else None,
+        "cdi": access.cdi_route(runtime, vendor, has_driver=has_driver) if image else None,
         "privileged": vendor.container.privileged if section["privileged"] is None else section["privileged"],
         "options": section["options"],
     }

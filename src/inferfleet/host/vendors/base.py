@@ -117,6 +117,7 @@ class ContainerNeeds:
     privileged: bool = False
     cdi_kind: str | None = None
     """Where the cards come by CDI and not as nodes."""
+    cdi_tool: str = ""
     cdi_advice: str = ""
     runtime: str | None = None
     """What takes the CDI names, in `runtime_variable`, for a docker that does not."""

@@ -189,6 +189,7 @@ VENDOR = Vendor(
     device_nodes=("nvidia[0-9]*", "nvidiactl", "nvidia-uvm"),
     container=ContainerNeeds(
         cdi_kind="nvidia.com/gpu",
+        cdi_tool="nvidia-ctk",
         cdi_advice="Install nvidia-container-toolkit, and run `nvidia-ctk cdi generate --output=/etc/cdi/nvidia.yaml`.",
         runtime="nvidia",
         runtime_variable="NVIDIA_VISIBLE_DEVICES",
