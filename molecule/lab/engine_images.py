@@ -58,7 +58,8 @@ IMAGES = {
     "image-corex": Image(
         _corex,
         {
-            "Env": [f"PATH={PATH}", "PYTHONPATH=/usr/local/corex/lib64/python3/dist-packages"],
+            # As in images whose .bashrc alone sets PYTHONPATH.
+            "Env": [f"PATH={PATH}", "HF_TOKEN=lab-key-of-the-image"],
             "Cmd": ["/bin/bash"],
         },
     ),

@@ -42,6 +42,7 @@ _MODULES = {
     "host.serve.likeness": "host.serve.group_identity",
     "host.serve.metrics": "host.status.metrics",
     "host.serve.processes": "host.base.procfs",
+    "host.serve.secrets": "host.base.secrets",
     "host.serve.switch": "host.rollout.switch",
     "host.serve.systemd": "host.base.systemd",
     "host.vllm_flags": "host.base.vllm_flags",

@@ -76,8 +76,8 @@ def test_the_server_is_unprivileged_and_no_secret_shows(fleet, host):
     assert fleet.shell(host, f"ps -o user:20= {facts['State']['Pid']}") == "inferfleet"
     assert server_env(fleet, host)["VLLM_API_KEY"] == KEY
     assert httpx.post(fleet.url(host, 8000) + "/invocations", json=QUESTION, trust_env=False).status_code == 401
-    shown = json.dumps(facts) + fleet.shell(host, "ps axww; journalctl --all; systemctl cat inferfleet-tiny")
-    assert "lab-key" not in shown
+    assert "0123456789" not in json.dumps(facts)
+    assert "lab-key" not in fleet.shell(host, "ps axww; journalctl --all; systemctl cat inferfleet-tiny")
     assert "Application startup complete" in fleet.shell(host, "journalctl --unit inferfleet-tiny")
 
 
@@ -124,6 +124,24 @@ def test_a_script_that_fails_builds_no_layer(fleet):
     run = fleet.fails("site.yml", "-l", "container_nodes", patch_bundles=[bundle])
     assert (set(run.states.values()), "no such kernel" in run.text) == ({"refused"}, True)
     assert (starts(fleet), [layers(fleet, host) for host in RUNTIMES]) == before
+
+
+def test_the_hosts_own_files_are_not_patched_and_a_dropped_option_is_gone(fleet):
+    theirs = "/srv/team/venv/lib/python3.11/site-packages"
+    fleet.shell("docker", f"mkdir -p {theirs}; docker cp inferfleet-tiny:{CONDA}/vllm {theirs}/")
+    digest = f"cat {theirs}/vllm/*.py | sha256sum"
+    before, settings = fleet.shell("docker", digest), release(fleet, "mounted")
+    run = fleet.fails("site.yml", "-l", "docker", **settings, serve_env={"PLUGINS": "/srv/team"})
+    assert "Add --volume=/srv/team:/srv/team" in run.text
+    over = [f"--volume={theirs}/vllm:{COREX}/vllm"]
+    assert (
+        "no layer can patch" in fleet.fails("site.yml", "-l", "docker", **settings, engine_container_options=over).text
+    )
+    options = ["--volume=/srv/team:/srv/team", "--env=EXPERIMENT=1"]
+    fleet.succeeds("site.yml", "-l", "docker", **settings, engine_container_options=options)
+    assert (fleet.shell("docker", digest), server_env(fleet, "docker")["EXPERIMENT"]) == (before, "1")
+    assert "EXPERIMENT" not in fleet.shell("docker", f"docker image inspect {inspect(fleet, 'docker')['Image']}")
+    fleet.succeeds("playbooks/rollback.yml", "-l", "docker")
 
 
 def test_a_bad_upgrade_goes_back_and_so_does_a_rollback(fleet):
@@ -224,7 +242,8 @@ def test_an_image_build_runs_a_packed_bundle(fleet):
     subprocess.run(["inferfleet", "patch", "pack", bundle, "--output", packed], check=True)
     fleet.shell("docker", "mkdir /root/build")
     podman("cp", packed, f"{fleet.hosts['docker']['container']}:/root/build/")
-    steps = "FROM vendor.invalid/image-corex:1\nCOPY patches.pyz /\nRUN python3 /patches.pyz apply\n"
+    steps = f"FROM vendor.invalid/image-corex:1\nENV PYTHONPATH={COREX}\n"
+    steps += "COPY patches.pyz /\nRUN python3 /patches.pyz apply\n"
     fleet.shell("docker", f"cd /root/build; echo '{steps}' >Dockerfile; docker build --network none --tag own .")
     check = f"python3 /patches.pyz verify && grep -l 'Paris. packed' {COREX}/vllm/answer.py {CONDA}/vllm/answer.py"
     assert fleet.shell("docker", f'docker run --rm --network none own sh -c "{check}"').count("/vllm/answer.py") == 2
@@ -238,10 +257,11 @@ def test_removal_leaves_what_is_not_ours(fleet):
     assert fleet.shell("docker", "docker ps --all --format '{{.Names}}'") == "theirs"
 
 
-# The vendors' guides open a shell, and type the server's command into it.
+# The vendors' guides start an idle container, and type the server's command into it.
 BY_HAND = {
-    "docker": "docker run -dit {options} --restart=always vendor.invalid/image-corex:1\n{edit}\n"
-    "docker exec -d mine python3 -m vllm.entrypoints.openai.api_server --model /model --served-model-name tiny",
+    "docker": "docker run -dit {options} --restart=always vendor.invalid/image-corex:1 sleep infinity\n{edit}\n"
+    f"docker exec --env PYTHONPATH={COREX} mine sh -c 'python3 -m vllm.entrypoints.openai.api_server "
+    "--model /model --served-model-name tiny >/dev/null 2>&1 &'",
     "podman": "podman run -d {options} docker:5000/vendor/cann:2 "
     "python3 -m vllm.entrypoints.cli.main serve /model --served-model-name tiny\n{edit}\npodman restart mine",
 }

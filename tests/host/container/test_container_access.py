@@ -1,13 +1,14 @@
 """What a container gets of the host. Real runtimes take these options in the scenario `containers`."""
 
 import csv
+import json
 import os
 from types import SimpleNamespace
 
 import pytest
 
 from inferfleet.host.base.errors import FleetError
-from inferfleet.host.container import access
+from inferfleet.host.container import access, images
 from inferfleet.host.vendors.registry import VENDORS
 
 
@@ -64,22 +65,25 @@ def test_nvidia_goes_by_cdi(dev):
 
 
 def test_a_missing_vendor_runtime_is_named(tmp_path, monkeypatch):
-    def route(program, **info):
-        return access.cdi_route(SimpleNamespace(program=program, info=lambda: info), VENDORS["nvidia"])
+    def route(program, version="4.3.1", has_driver=True, **info):
+        runtime = SimpleNamespace(program=program, info=lambda: {"version": {"Version": version}, **info})
+        return access.cdi_route(runtime, VENDORS["nvidia"], has_driver=has_driver)
 
     monkeypatch.setattr(access, "CDI_FOLDERS", [tmp_path])
     with pytest.raises(FleetError, match="nvidia-ctk cdi generate"):
         route("podman")
     monkeypatch.setattr(access, "SYSTEM_PATH", str(tmp_path))
     with pytest.raises(FleetError, match="nvidia-ctk cdi generate"):
-        access.cdi_route(SimpleNamespace(program="podman"), VENDORS["nvidia"], has_driver=False)
+        route("podman", has_driver=False)
     (tmp_path / "nvidia-ctk").touch(0o755)
-    assert access.cdi_route(SimpleNamespace(program="podman"), VENDORS["nvidia"], has_driver=False) == "device"
+    assert route("podman", has_driver=False) == "device"
     (tmp_path / "nvidia.yaml").write_text("kind: nvidia.com/gpu\n")
     routes = [route("podman"), route("docker", CDISpecDirs=["/etc/cdi"]), route("docker", Runtimes={"nvidia": {}})]
     assert routes == ["device", "device", "runtime"]
     with pytest.raises(FleetError, match="neither CDI nor the runtime nvidia"):
         route("docker", Runtimes={"runc": {}})
+    with pytest.raises(FleetError, match=r"podman 3\.4\.4 has no CDI"):
+        route("podman", "3.4.4")
 
 
 def test_a_model_in_a_hubs_cache_brings_the_files_that_its_links_lead_to(tmp_path):
@@ -92,7 +96,8 @@ def test_a_model_in_a_hubs_cache_brings_the_files_that_its_links_lead_to(tmp_pat
     (snapshot / "again").symlink_to("model.safetensors")
     mounts = access.named_files([str(snapshot), f"sql={adapter}", "--root-path", "/v1-of-no-host", "/"])
     fields = [next(csv.reader([mount[len("--mount=") :]])) for mount in mounts]
-    assert fields == [["type=bind", f"source={one}", f"target={one}", "readonly"] for one in (adapter, blob, snapshot)]
+    pairs = [(adapter, adapter), (snapshot / "model.safetensors", blob), (snapshot, snapshot)]
+    assert fields == [["type=bind", f"source={source}", f"target={target}", "readonly"] for source, target in pairs]
 
 
 def test_a_link_in_a_linked_model_is_mounted_where_the_container_will_look(tmp_path):
@@ -102,6 +107,26 @@ def test_a_link_in_a_linked_model_is_mounted_where_the_container_will_look(tmp_p
     (top / "hub/blobs/abc").touch()
     os.symlink("../../blobs/abc", top / "hub/snapshots/1/weights")
     os.symlink(top / "hub/snapshots/1", top / "models/deep/qwen")
-    assert access.mount(top / "hub/blobs/abc", top / "models/blobs/abc") in access.named_files(
-        [f"{top}/models/deep/qwen"]
-    )
+    # By its link, which the runtime follows anew at each start.
+    model = top / "models/deep/qwen"
+    mounts = [access.mount(model / "weights", top / "models/blobs/abc"), access.mount(model)]
+    assert access.named_files([str(model)]) == mounts
+
+
+def test_a_path_inside_json_is_mounted(tmp_path):
+    (draft := tmp_path / '草稿 "a=b"').mkdir()
+    word = json.dumps({"model": str(draft), "other": "/of-no-host"})
+    assert access.named_files([f"--speculative-config={word}"]) == [access.mount(draft)]
+
+
+def test_the_hosts_paths_that_a_deployment_adds_to_the_environment_are_found(tmp_path):
+    for name in ("plugins", "vendor", "model"):
+        (tmp_path / name).mkdir()
+    env = {"PYTHONPATH": f"{tmp_path}/plugins:{tmp_path}/vendor", "PATH": "/usr/bin", "A": f"{tmp_path}/model"}
+    found = access.paths_in_env({**env, "B": "/of-no-host"}, {"PYTHONPATH": f"{tmp_path}/vendor"}, [tmp_path / "model"])
+    assert found == {f"{tmp_path}/plugins": "PYTHONPATH"}
+
+
+def test_podman_does_not_guess_a_registry():
+    with pytest.raises(FleetError, match="Put the registry's host before vllm/vllm:1"):
+        images.pull(SimpleNamespace(program="podman"), "vllm/vllm:1", {"username": "u", "password": "p"})

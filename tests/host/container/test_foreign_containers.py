@@ -1,6 +1,8 @@
 """Drafts from a hand-started container, whose files are a folder here."""
 
 import base64
+import os
+import subprocess
 from types import SimpleNamespace
 
 import pytest
@@ -63,7 +65,7 @@ def test_edits_become_steps_and_what_is_left_out_is_named(container):
     container.write("root/.bash_history")
     (container.root / "corex").symlink_to("/corex-3")
     notes = []
-    edits = container_edits.capture(container.it, "/corex/python", notes)
+    edits = container_edits.capture(container.it, "/corex/python", notes, ["vllm", "--model=/data/qwen"])
     assert edits["steps"] == [
         {"copy": "files/vllm/attention.py", "to": "vllm/attention.py"},
         {"library": "files/vllm/fused.so", "to": "vllm/fused.so"},
@@ -81,3 +83,37 @@ def test_a_container_that_could_not_be_put_back_is_no_takeover(container):
     assert container.it.obstacle is None
     container.it.facts["HostConfig"]["AutoRemove"] = True
     assert "--rm" in container.it.obstacle
+
+
+def test_a_container_of_a_unit_is_no_takeover(container, tmp_path):
+    (tmp_path / "9").mkdir()
+    (tmp_path / "9/cmdline").write_text("/usr/bin/docker\0start\0-a\0mine\0")
+    (tmp_path / "9/cgroup").write_text("0::/system.slice/ssh.service\n")
+    assert container.it.obstacle is None
+    (tmp_path / "9/cgroup").write_text("0::/system.slice/vllm.service\n")
+    assert container.it.obstacle == "vllm.service would start it again"
+
+
+def test_a_mounted_patch_is_captured_and_another_mount_is_named(container):
+    container.write(f"{SITE}/vllm/fixed.py", "mounted", kind=None)
+    inner = [f"/{SITE}/vllm/fixed.py", "/plugins", "/dev/shm"]
+    container.it.facts["Mounts"] += [{"Source": "/srv/x", "Destination": path} for path in inner]
+    notes = []
+    edits = container_edits.capture(container.it, "", notes, ["vllm", "/data/qwen"])
+    assert base64.b64decode(edits["files"]["files/vllm/fixed.py"]) == b"mounted"
+    assert [note.partition(". If")[0] for note in notes] == ["the draft lacks the mount /srv/x:/plugins of mine"]
+
+
+@pytest.mark.parametrize(
+    ("addresses", "host"), [(["0.0.0.0", "::"], None), (["127.0.0.1"], "127.0.0.1"), ([], "127.0.0.1")]
+)
+def test_the_draft_opens_the_server_to_no_more_clients(container, addresses, host):
+    container.it.facts["NetworkSettings"]["Ports"]["8000/tcp"] = [{"HostIp": one, "HostPort": "1"} for one in addresses]
+    draft = drafts.draft([Process(8, ["/bin/vllm", "serve", "/data/qwen"], {}, "/", 0, in_container=True, unit=None)])
+    assert draft["variables"]["serve_deployments"]["qwen"].get("host") == host
+
+
+@pytest.mark.parametrize("was_typed", [False, True])
+def test_a_server_that_exec_left_behind_is_typed_again(was_typed):
+    with subprocess.Popen(["cat"], stdin=subprocess.PIPE, start_new_session=was_typed) as server:
+        assert foreign_container.is_started_by(os.getpid(), server.pid) is not was_typed

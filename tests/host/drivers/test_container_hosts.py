@@ -3,7 +3,7 @@
 import pytest
 
 from inferfleet.host.driver.setup import Setup
-from inferfleet.host.vendors import amd
+from inferfleet.host.vendors import amd, nvidia
 
 UNSET = "version toolkit_version flavor repository repository_key build_packages kernel modules"
 SETTINGS = {**dict.fromkeys(UNSET.split()), "installers": {}, "installer_flags": {}, "packages": []}
@@ -36,3 +36,13 @@ def test_amds_cards_come_from_the_kernel_in_the_order_of_its_nodes(plug, tmp_pat
     setup = setup_of(in_container=True)
     cards = [(one.index, one.bus_id, one.memory_used_mib, one.capability) for one in setup.ask(setup.vendor.cards)]
     assert cards == [(0, "0000:02:00.0", 7, "gfx942"), (1, "0000:01:00.0", 5, "gfx942")]
+
+
+def test_nvidias_cdi_file_is_written_anew_whenever_the_driver_loads(plug, tmp_path, monkeypatch):
+    def writes(**settings):
+        return any("cdi generate" in command for command in setup_of(**settings).recipe().boot_commands)
+
+    plug("10de:2330", "0302")
+    monkeypatch.setattr(nvidia, "SYSTEM_PATH", str(tmp_path))
+    (tmp_path / "nvidia-ctk").touch(0o755)
+    assert (writes(in_container=True), writes()) == (True, False)

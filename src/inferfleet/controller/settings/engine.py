@@ -9,10 +9,10 @@ from typing import Annotated, Literal, TypedDict, cast
 from pydantic import AfterValidator, BeforeValidator, Discriminator, Field, Tag, field_validator
 
 from ...host.base.errors import InputError
+from ...host.base.secrets import is_secret
 from ...host.container.shapes import ImageSection
 from ...host.engine import interpreter
 from ...host.engine.steps import EngineStep
-from ...host.serve.secrets import is_secret
 from ..base.schema import Context, RoleSettings, Strict
 from .artifact import Artifact
 from .engine_entries import Entry, compile_entries

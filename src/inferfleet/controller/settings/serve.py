@@ -8,9 +8,9 @@ from typing import Annotated, Literal, Self, cast
 
 from pydantic import AfterValidator, BeforeValidator, Field, JsonValue, StringConstraints, model_validator
 
+from ...host.base.secrets import is_secret
 from ...host.serve.ports import FIRST_UNPRIVILEGED_PORT, LOW_PORT_DIRECTIVES
 from ...host.serve.release import KEY_VARIABLE
-from ...host.serve.secrets import is_secret
 from ...host.serve.shapes import DeploymentSection, ServeSection
 from ..base.numbers import require_spelling
 from ..base.schema import Context, RoleSettings, Strict

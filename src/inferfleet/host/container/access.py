@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import csv
 import io
+import json
 import os
 import re
 import resource
@@ -13,6 +14,7 @@ from typing import Iterable, Mapping, Sequence
 
 from ..base.errors import FleetError
 from ..base.process import SYSTEM_PATH
+from ..sandbox.content import is_under
 from ..vendors.base import Vendor
 from ..vendors.registry import VENDORS
 from .client import Client
@@ -22,6 +24,8 @@ DEV = Path("/dev")
 CDI_FOLDERS = (Path("/etc/cdi"), Path("/var/run/cdi"))
 RDMA_NODES = "infiniband/*"
 MOST_OPEN_FILES = 1048576
+FIRST_PODMAN_WITH_CDI = [4, 1]
+JSON_PATH = re.compile(r'"/(?:[^"\\\x00-\x1f]|\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})*"')
 
 
 def cdi_route(client: Client, vendor: Vendor, *, has_driver: bool = True) -> CdiRoute | None:
@@ -37,7 +41,16 @@ def cdi_route(client: Client, vendor: Vendor, *, has_driver: bool = True) -> Cdi
             f"A container cannot get {vendor.title}'s cards: no file in {' or '.join(map(str, CDI_FOLDERS))} "
             f"describes {kind}. {vendor.container.cdi_advice}"
         )
-    if client.program == "podman" or (info := client.info()).get("CDISpecDirs"):
+    info = client.info()
+    if client.program == "podman":
+        version = info["version"]["Version"]
+        if [int(part) for part in version.split(".")[:2]] < FIRST_PODMAN_WITH_CDI:
+            raise FleetError(
+                f"A container cannot get {vendor.title}'s cards: podman {version} has no CDI. "
+                "Install podman 4.1 or newer, or set engine_runtime: docker."
+            )
+        return "device"
+    if info.get("CDISpecDirs"):
         return "device"
     if runtime not in (info.get("Runtimes") or {}):
         raise FleetError(
@@ -109,15 +122,40 @@ def mount(source: object, target: object = None, *, writable: bool = False) -> s
     return f"--mount={text.getvalue()}"
 
 
+def named_paths(words: Iterable[str]) -> set[Path]:
+    """The host's paths among a server's arguments, such as a model, `name=/adapter` or a string in JSON."""
+    parts = (part for word in words for part in (word, *word.split("="), *map(json.loads, JSON_PATH.findall(word))))
+    return {Path(os.path.normpath(part)) for part in parts if _is_on_host(part)}
+
+
+def paths_in_env(env: Mapping[str, str], image: Mapping[str, str], given: Sequence[Path]) -> dict[str, str]:
+    """The host's paths that a deployment adds to the `image`'s environment, each with its variable."""
+    return {
+        entry: name
+        for name, value in env.items()
+        for entry in value.split(":")
+        if _is_on_host(entry)
+        and entry not in f"{image.get(name, '')}:{SYSTEM_PATH}".split(":")
+        and not any(is_under(Path(entry), path) for path in (*given, DEV))
+    }
+
+
+def absent(paths: list[str]) -> list[str]:
+    return [path for path in paths if not os.path.exists(path)]
+
+
+def _is_on_host(text: str) -> bool:
+    return text.startswith("/") and bool(os.path.normpath(text).strip("/")) and os.path.exists(text)
+
+
 def named_files(words: Iterable[str]) -> list[str]:
-    """Mounts for the host's paths among a server's arguments, such as a model, a template or `name=/adapter`."""
-    named = {Path(os.path.normpath(part)) for word in words for part in word.split("=") if part.startswith("/")}
-    sources = {path: path for path in named if path.parent != path and os.path.exists(path)}
+    """Mounts for `named_paths`. The runtime follows links at each start, so a renewed certificate is seen."""
+    sources = {path: path for path in named_paths(words)}
     # In a hub's cache, a model is a folder of links that lead out of it.
     for link in [link for path in sources for link in path.rglob("*") if link.is_symlink() and link.exists()]:
         sources.setdefault(Path(os.path.normpath(link.parent / os.readlink(link))), link)
     outer = (path for path in sorted(sources) if sources.keys().isdisjoint(path.parents))
-    return [mount(os.path.realpath(sources[path]), path) for path in outer]
+    return [mount(sources[path], path) for path in outer]
 
 
 def _nodes(pattern: str) -> list[Path]:

@@ -7,6 +7,7 @@ from pathlib import PurePosixPath
 from typing import NamedTuple, Sequence
 
 from ..base.errors import FleetError
+from ..base.secrets import is_secret
 from . import inside
 from .client import Client
 
@@ -14,7 +15,7 @@ SECONDS = 180
 MARK = "inferfleet-environment:"
 # An entry point of these kinds sets nothing up, and does not run its arguments.
 ENDS_IN_ITSELF = re.compile(r"vllm|python[\d.]*|sleep|tail")
-SHELL_ALONE = re.compile(r"(\S*/)?(ba)?sh( -\w+)*")
+SHELL_ALONE = re.compile(r"(\S*/)?-?(ba|z)?sh( --?\w+)*")
 OF_ONE_PROCESS = re.compile(r"_|HOME|HOSTNAME|PWD|OLDPWD|SHLVL|TERM|container|BASH_FUNC_.*")
 # A sourced script would take our arguments for its own. Its status is that of whatever it happens to end with.
 SOURCE = """scripts=("$@"); set --
@@ -57,6 +58,7 @@ def surroundings(
     pythons, *entries = report.split("\0")
     env = {name: value for name, _, value in (entry.partition("=") for entry in entries if entry)}
     return Surroundings(
-        {name: value for name, value in env.items() if not OF_ONE_PROCESS.fullmatch(name)},
+        # This goes into units. A secret of the image or of an option reaches the server without it.
+        {name: value for name, value in env.items() if not (OF_ONE_PROCESS.fullmatch(name) or is_secret(name, value))},
         list(dict.fromkeys(python for python in pythons.splitlines() if python.startswith("/"))),
     )

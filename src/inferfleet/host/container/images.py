@@ -46,6 +46,9 @@ def pull(client: Client, reference: str, login: Login | None) -> str:
     env = {name: value for name, value in os.environ.items() if name.upper().endswith("_PROXY")}
     first, slash, _ = reference.partition("/")
     registry = [first] if slash and re.search(r"[.:]|^localhost$", first) else []
+    if client.program == "podman" and not registry:
+        # It would try the distribution's own registries, if any, and send the login to the first.
+        raise FleetError(f"engine_image: podman has no default registry. Put the registry's host before {reference}.")
     with tempfile.TemporaryDirectory(prefix="inferfleet-") as scratch:
         if login:
             env.update(DOCKER_CONFIG=scratch, REGISTRY_AUTH_FILE=f"{scratch}/auth.json")

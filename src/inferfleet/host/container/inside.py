@@ -74,9 +74,8 @@ def call(
         mounts = [access.mount(scratch / "call.json", FOLDER / "call.json"), access.mount(_tool(), FOLDER / "tool.pyz")]
         mounts += [access.mount(scratch / file, f"/etc/{file}") for file in ("passwd", "group")]
         command = [f"--entrypoint={python}", image, "-I", "-S", "-B", str(FOLDER / "tool.pyz"), "call"]
-        env = {"LC_ALL": "C.UTF-8", "LD_LIBRARY_PATH": record["env"].get("LD_LIBRARY_PATH", "")}
         words = ["--user=0:0", *empty_workdir(), *mounts, *options, *command]
-        outcome = run(client, name or stack.enter_context(trial(client)), env, words, LONG_SECONDS)
+        outcome = run(client, name or stack.enter_context(trial(client)), env_of(record), words, LONG_SECONDS)
     _, mark, text = outcome.stdout.rpartition(MARK)
     if not mark:
         raise FleetError(f"`{client.program} run` of the image {image[:12]} {outcome.problem}")
@@ -84,6 +83,11 @@ def call(
     if "error" in result:
         raise FleetError(f"In the image: {result['error']}")
     return result["value"]
+
+
+def env_of(record: ContainerRecord) -> dict[str, str]:
+    """That of a `call`. A layer keeps it."""
+    return {"LC_ALL": "C.UTF-8", "LD_LIBRARY_PATH": record["env"].get("LD_LIBRARY_PATH", "")}
 
 
 def answer() -> int:

@@ -6,6 +6,7 @@ import contextlib
 import functools
 import json
 import os
+from dataclasses import replace
 from pathlib import Path
 from types import ModuleType
 from typing import Any, Callable, ContextManager, Iterator, Mapping, Sequence
@@ -24,6 +25,7 @@ from ..patch.session import PatchResult
 from ..sandbox import probes
 from ..sandbox.content import Changes
 from ..sandbox.scope import Service
+from ..vendors.registry import VENDORS
 from . import image_staging, layers
 from .runtime import EngineRecord, EngineResult, Launch, Request, StagedPatches
 from .steps import BuildStep
@@ -35,7 +37,9 @@ class Image:
     """`Runtime` describes the methods."""
 
     def foresee(self, request: Request) -> EngineResult:
-        result = image_staging.stage(request, check=False, has_driver=False)
+        result = image_staging.stage(
+            replace(request, env=dict(VENDORS[request.vendor].env)), check=False, has_driver=False
+        )
         result.pop("release", None)
         return result
 
@@ -84,7 +88,14 @@ class Image:
         container, command = record["container"], server["command"]
         mounts = [access.mount(layout.CACHES / name, writable=True), access.mount(layout.TOOLS)]
         mounts.append(access.mount(_secrets_file(name), first_process.SECRETS))
-        mounts += access.named_files(word for word in command if word not in _own_words(record, command))
+        named = access.named_paths(word for word in command if word not in _own_words(record, command))
+        mounts += access.named_files(map(str, named))
+        wanted = access.paths_in_env(server["env"], container["env"], [*named, layout.CACHES, layout.TOOLS])
+        if wanted and container["image"] and (missing := self.call(record, access.absent, list(wanted))):
+            raise FleetError(
+                f"{wanted[missing[0]]} of the deployment {name} names {missing[0]}, which the host has and its "
+                f"container lacks. Add --volume={missing[0]}:{missing[0]} to engine_container_options."
+            )
         options = [*inside.common_options(_name(name), {}), "--rm", "--network=host", "--uts=host"]
         options += [*_options(container, server["env"], mounts), f"--entrypoint={command[0]}"]
         return {

@@ -26,6 +26,7 @@ from .runtime import EngineRecord, StagedPatches
 
 STATE, UPLOAD = inside.FOLDER / "state", inside.FOLDER / "upload.zip"
 UNBUILT = Layer(id="", key="", state="unbuilt")
+MOUNT_OPTIONS = ("--volume", "--mount=", "--tmpfs=")
 LOST = "Run site.yml, which makes it again"
 
 
@@ -45,7 +46,7 @@ def stage(
     record: EngineRecord, request: PatchRequest, upload: Path | None, *, check: bool, diff: bool
 ) -> StagedPatches:
     container = record["container"]
-    request = {**request, "in_place": True}
+    request = {**request, "in_place": True, "skip_mounts": True}
     if check:
         result, layer = _foresee(record, request, upload, diff)
     else:
@@ -81,12 +82,13 @@ def _build(record: EngineRecord, request: PatchRequest, upload: Path | None) -> 
         return result, UNBUILT
     with inside.trial(client) as name, tempfile.TemporaryDirectory(dir=home) as scratch:
         state = Path(shutil.copytree(staging, Path(scratch, "state"), copy_function=os.link))
-        # Without the cards, whose runtime would leave its mount points and links in the layer.
-        options = [access.mount(state, STATE, writable=True), *container["options"]]
+        # The layer would keep the links that the cards' runtime makes, and what other options set.
+        mounts = [option for option in container["options"] if option.startswith(MOUNT_OPTIONS)]
+        options = [access.mount(state, STATE, writable=True), *mounts]
         _call(record, base, switch_inside, {**request, "trials": False}, None, [], options, name)
         applied = State.load(state)
         changed = {str(path): file.applied for path, file in applied.files.items() if file.applied != file.original}
-        key = sha256_json([base, changed])[:16]
+        key = sha256_json([base, changed, inside.env_of(container)])[:16]
         layer = Layer(id=base, key=key, state=sha256_json([key, applied.request])[:16])
         known, earlier = client.images(), container.get("layer", UNBUILT)
         if earlier["key"] == key and earlier["id"] in known:
@@ -159,8 +161,9 @@ def switch_inside(request: PatchRequest) -> PatchResult:
 
 def require_applied() -> None:
     if found := [*edits(STATE, Path("/")), *watch.shadows(State.load(STATE))]:
-        hint = "The built layer lacks patches. No layer can hold a path that the image declares a VOLUME:"
-        raise FleetError("\n".join([hint, *map(str, found)]))
+        raise FleetError(
+            "\n".join(["The built layer lacks patches, as it does any that lie in a mount:", *map(str, found)])
+        )
 
 
 def edits(state_dir: Path, root: Path) -> Iterator[Finding]:

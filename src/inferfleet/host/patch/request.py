@@ -14,6 +14,7 @@ from ..base.files import sha256_json
 from ..base.python_paths import real
 from ..base.records import from_stored
 from ..sandbox.content import is_under
+from ..sandbox.mounts import mount_table
 from ..sandbox.scope import Scope, Service, StoredService
 from .shapes import Bundle, Step, Wheel
 
@@ -38,6 +39,7 @@ class PatchRequest(TypedDict, total=False):
     verdicts: dict[str, bool]
     in_place: bool
     trials: bool
+    skip_mounts: bool
 
 
 class Where(TypedDict):
@@ -64,6 +66,8 @@ class Request:
     """This is an image, whose files no server uses. Scripts and trials run on the real files, which are put back."""
     trials: bool = True
     """Whether the libraries are loaded and the bundles' checks are made. They may need a card or its driver."""
+    skip_mounts: bool = False
+    """This is a container, whose mounts are the host's own files."""
 
     @property
     def digest(self) -> str:
@@ -89,7 +93,8 @@ class Request:
             # Nothing is to be patched, so no search is needed.
             return Scope(services, whole_host=False)
         exclude = [*self.exclude, *map(str, [state_dir, *self.other_releases()])]
-        return Scope(services, self.search, exclude, self.whole_host, homes=self.in_place)
+        mounts = [str(point) for point in mount_table() if point != point.parent] if self.skip_mounts else []
+        return Scope(services, self.search, [*exclude, *mounts], self.whole_host, self.in_place, mounts)
 
     def awaits_model(self) -> bool:
         reads_model = any(step["kind"] == "head_sizes" and step["sizes"] == "model" for _, step in self.steps)

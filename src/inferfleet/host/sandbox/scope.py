@@ -37,3 +37,5 @@ class Scope:
     """Also look in system interpreters, venvs and conda environments."""
     homes: bool = False
     """With `whole_host`, also those in home folders."""
+    mounts: list[str] = field(default_factory=list)
+    """What is mounted into an image, and so is no part of it."""

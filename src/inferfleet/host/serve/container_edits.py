@@ -6,11 +6,14 @@ import base64
 import csv
 import os
 from pathlib import Path
-from typing import Collection, TypedDict
+from typing import Collection, Sequence, TypedDict
 
 from ..base import procfs
 from ..base.errors import FleetError
 from ..base.python_paths import SITE_NAMES
+from ..container.access import DEV
+from ..sandbox.content import is_under
+from ..vendors.registry import VENDORS
 from .foreign_container import Container
 
 MOST_BYTES = 512 << 20
@@ -24,7 +27,7 @@ class Edits(TypedDict):
     """In base64, by their paths in the bundle."""
 
 
-def capture(container: Container, pythonpath: str, notes: list[str]) -> Edits:
+def capture(container: Container, pythonpath: str, notes: list[str], argv: Sequence[str] = ()) -> Edits:
     """The runtime knows what differs from the image, whether or not a package has a RECORD."""
     root, name = procfs.PROC / str(container.pid) / "root", container.name
     lines = container.runtime.ask("diff", container.facts["Id"], timeout=1800).splitlines()
@@ -44,6 +47,17 @@ def capture(container: Container, pythonpath: str, notes: list[str]) -> Edits:
             left += [str(path)] if site or not set(SCRATCH).intersection(path.parents) else []
         elif site in on_path or str(path.relative_to(site)) not in sources:
             sources[str(path.relative_to(site))] = inner
+    given = {*(path for vendor in VENDORS.values() for path in vendor.container.mounts), "/etc/localtime"}
+    named = [Path(word.rpartition("=")[2]) for word in argv[1:]]
+    for mount in container.facts["Mounts"]:
+        path = Path(mount["Destination"])
+        if (site := _site_of(root, path, on_path)) and _inner(root, path).is_file():
+            sources[str(path.relative_to(site))] = _inner(root, path)
+        elif not (str(path) in given or is_under(path, DEV) or any(is_under(one, path) for one in named)):
+            notes.append(
+                f"the draft lacks the mount {mount['Source']}:{path} of {name}. If the server needs it, put its "
+                "patches in a bundle, or add it as a --volume to engine_container_options"
+            )
     advice = f"To keep that, run `{container.runtime.program} commit {name} NAME`, and use NAME as engine_image alone"
     if installed:
         notes.append(f"packages were changed in {name} ({', '.join(path.stem for path in installed)}). {advice}")

@@ -10,6 +10,7 @@ from typing import Sequence, TypedDict
 
 from ..base.records import Json
 from ..base.results import Result
+from ..base.secrets import is_secret
 from ..base.vllm_flags import parse_arguments
 from ..container import client, images
 from . import container_edits, foreign_container
@@ -17,7 +18,6 @@ from .container_edits import Edits
 from .foreign_container import Container
 from .hand_started import Process
 from .ports import FIRST_UNPRIVILEGED_PORT, LOW_PORT_DIRECTIVES
-from .secrets import is_secret
 
 # What a login, a shell or sudo sets, and what a unit gets from inferfleet.
 SESSION = re.compile(
@@ -77,7 +77,7 @@ def draft(servers: Sequence[Process]) -> Draft:
         deployments[f"{name}-{deployment['port']}" if name in deployments else name] = deployment
         engines.append(_image(server, container) if container else {"engine_python": _python(server)})
         if container and len(engines) == 1:
-            edits = container_edits.capture(container, server.env.get("PYTHONPATH", ""), notes)
+            edits = container_edits.capture(container, server.env.get("PYTHONPATH", ""), notes, server.argv)
             if edits["steps"]:
                 result["edits"] = edits
         elif container:
@@ -125,6 +125,9 @@ def _in_container(server: Process, container: Container, notes: list[str]) -> Dr
         notes.append(f"the model {model} is inside the container {container.name}. Copy it to the host, and name it")
     if ports := container.host_ports(server.port):
         deployment["port"] = ports[0]
+    if address := container.host_address(server.port):
+        deployment["host"] = address
+        notes.append(f"the container {container.name} is reached only at {address}, so the draft's `host` is that")
     # A container without privilege may have some of the cards, under other numbers.
     if not container.facts["HostConfig"]["Privileged"] and deployment.pop("devices", []):
         notes.append(f"the cards of the container {container.name} are not drafted. Check the deployment's `devices`")

@@ -48,6 +48,8 @@ class Container:
         for label, manager in MANAGERS.items():
             if label in (self.facts["Config"].get("Labels") or {}):
                 return f"{manager} would start it again"
+        if unit := hand_started.unit_attached_to(self.runtime.program, self.name):
+            return f"{unit} would start it again"
         return (
             "it was started with --rm, so it could not be put back" if self.facts["HostConfig"]["AutoRemove"] else None
         )
@@ -56,8 +58,17 @@ class Container:
         """Where clients reach its `port`. The kernel may forward a published port with no process listening on it."""
         if self.facts["HostConfig"]["NetworkMode"] == "host":
             return [port]
-        bindings = (self.facts["NetworkSettings"].get("Ports") or {}).get(f"{port}/tcp") or []
-        return list(dict.fromkeys(int(binding["HostPort"]) for binding in bindings))
+        return list(dict.fromkeys(int(binding["HostPort"]) for binding in self._bindings(port)))
+
+    def host_address(self, port: int) -> str | None:
+        """The only address at which clients reach its `port`. An unpublished one is for this host alone."""
+        if self.facts["HostConfig"]["NetworkMode"] == "host":
+            return None
+        addresses = [binding.get("HostIp") or "::" for binding in self._bindings(port)] or ["127.0.0.1"]
+        return None if {"::", "0.0.0.0"}.intersection(addresses) else addresses[0]
+
+    def _bindings(self, port: int) -> list[Json]:
+        return (self.facts["NetworkSettings"].get("Ports") or {}).get(f"{port}/tcp") or []
 
     def host_path(self, path: str) -> str | None:
         """None for a path that is in no mount."""
@@ -69,14 +80,20 @@ class Container:
 
     def record(self, server: int) -> StoppedContainer:
         policy = self.facts["HostConfig"].get("RestartPolicy") or {}
-        is_shell = SHELL_ALONE.fullmatch(procfs.read(self.pid, "cmdline").replace("\0", " ").strip())
         return {
             "program": self.runtime.program,
             "id": self.facts["Id"],
             "name": self.name,
             "restart": policy.get("Name") or "no",
-            "starts_server": server in hand_started.family(self.pid) and not is_shell,
+            "starts_server": is_started_by(self.pid, server),
         }
+
+
+def is_started_by(first: int, server: int) -> bool:
+    """Whether a container's `first` process would start it again. What `exec` leaves behind has its own session."""
+    above = [pid for pid in hand_started.family(first) if server in hand_started.family(pid)]
+    is_typed = any(SHELL_ALONE.fullmatch(procfs.read(pid, "cmdline").replace("\0", " ").strip()) for pid in above)
+    return bool(above) and not is_typed and os.getsid(server) == os.getsid(first)
 
 
 def of(server: hand_started.Process) -> Container | None:

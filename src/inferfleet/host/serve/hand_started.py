@@ -16,6 +16,8 @@ OUR_UNIT = re.compile(r"/inferfleet-[^/\n]+\.service(/|$)", re.MULTILINE)
 # The first process of our containers has the server's command among its arguments.
 OUR_CONTAINER = [str(layout.TOOL), "supervise"]
 SOME_UNIT = re.compile(r"/system\.slice/(?:.*/)?([^/\n]+\.service)$", re.MULTILINE)
+# Services in which a command typed by hand, or a job, can be left running.
+LAUNCHERS = {f"{name}.service" for name in ("ssh", "sshd", "cron", "crond", "atd", "rc-local")}
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,17 @@ def find() -> list[Process]:
     found = {pid: process for pid in procfs.all_pids() if (process := _read(pid))}
     mains = (process for pid, process in found.items() if parent_of(pid) not in found)
     return [process for process in mains if process.argv[3:5] != OUR_CONTAINER]
+
+
+def unit_attached_to(program: str, container: str) -> str | None:
+    """The service whose `docker run` or `docker start` waits on that container."""
+    for pid in procfs.all_pids():
+        command, *words = procfs.read(pid, "cmdline").split("\0")
+        if PurePosixPath(command).name == program and {"run", "start"}.intersection(words[:2]):
+            unit = SOME_UNIT.search(procfs.read(pid, "cgroup"))
+            if unit and unit[1] not in LAUNCHERS and {container, f"--name={container}"}.intersection(words):
+                return unit[1]
+    return None
 
 
 def parent_of(pid: int) -> int:

@@ -16,12 +16,11 @@ from ..base.files import make_directory
 from ..base.process import spawn
 from . import foreign_container, hand_started, ports
 from .foreign_container import Container
+from .hand_started import LAUNCHERS
 from .release import Release
 from .state import HostState, ReplacedServer
 
 LOGS = Path("/var/log/inferfleet")
-# Services in which a command typed by hand, or a job, can be left running.
-LAUNCHERS = {f"{name}.service" for name in ("ssh", "sshd", "cron", "crond", "atd", "rc-local")}
 STOP_SECONDS = 60
 POLL_SECONDS = 0.2
 

@@ -145,6 +145,9 @@ def recipe(job: Job) -> Recipe:
     commands = ["nvidia-smi -pm 1"]
     if shutil.which("nvidia-modprobe", path=SYSTEM_PATH):
         commands.append("nvidia-modprobe -u -c=0")
+    if job.in_container and shutil.which("nvidia-ctk", path=SYSTEM_PATH):
+        # The file names the driver's libraries by version. One here overrides one in /etc/cdi.
+        commands.append("nvidia-ctk cdi generate --output=/var/run/cdi/nvidia.yaml")
     files = {"/etc/modprobe.d/inferfleet-nouveau.conf": "blacklist nouveau\noptions nouveau modeset=0\n"}
     nvlink5 = has_nvlink5()
     if exact and (nvlink5 or has_nvswitch()):

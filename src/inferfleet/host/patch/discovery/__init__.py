@@ -55,6 +55,7 @@ def find_installs(packages: Collection[str], scope: Scope) -> list[Install]:
     """One install per real directory: first those that services load, then the rest by path."""
     exclude = {real(path) for path in scope.exclude}
     views = [resolution.describe(service, packages) for service in scope.services]
+    _require_unmounted(views, list(map(Path, scope.mounts)))
     on_path = [list(_seen_by(view, packages)) for view in views]
     sites = [site for top in scope.search for site in walk.folders_holding(packages, Path(top).absolute(), exclude)]
     sites += walk.sites_on_host(exclude, in_homes=scope.homes) if scope.whole_host else []
@@ -128,6 +129,16 @@ def companion(install: Install, package: str, installs: Sequence[Install], scope
         return beside
     origin = resolution.describe(service_for(install, scope), [package]).origins[package]
     return next((other for other in candidates if other.path == origin), None)
+
+
+def _require_unmounted(views: Sequence[resolution.Interpreter], mounts: Sequence[Path]) -> None:
+    for path in filter(None, (origin for view in views for origin in view.origins.values())):
+        for point in mounts:
+            if is_under(path, point) or is_under(point, path):
+                raise FleetError(
+                    f"the server loads {path}, and no layer can patch what is mounted at {point}. Move those files "
+                    "from engine_container_options into a bundle, or use an image that declares no VOLUME there."
+                )
 
 
 def _seen_by(view: resolution.Interpreter, packages: Collection[str]) -> Iterator[_Sighting]:
