@@ -179,6 +179,7 @@ def test_a_removed_image_is_noticed_and_made_again(fleet):
     run = fleet.fails("playbooks/verify.yml", **every_kind(fleet, "one"))
     assert (set(RUNTIMES) <= run.failed, "was removed or moved" in run.text) == (True, True)
     fleet.succeeds("site.yml", **every_kind(fleet, "one"))
+    fleet.shell("docker", "docker tag $(docker images --quiet localhost/inferfleet-base) vendor.invalid/image-corex:1")
     # Docker keeps the image of a running container, so its server was sound.
     assert {host for host, start in starts(fleet).items() if start != before[host]} == {"podman"}
     fleet.succeeds("playbooks/verify.yml", **every_kind(fleet, "one"))
