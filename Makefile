@@ -1,5 +1,5 @@
 # The scenarios of `make test`. `make test-full` adds every other one under molecule/.
-SCENARIOS := default patching upgrade
+SCENARIOS := default patching
 OTHER_SCENARIOS := $(filter-out $(SCENARIOS),$(patsubst molecule/%/molecule.yml,%,$(wildcard molecule/*/molecule.yml)))
 S := default
 DEMO := molecule/demo/inventory
@@ -10,7 +10,7 @@ MAKEFLAGS += --no-print-directory
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 export ANSIBLE_CONFIG := $(CURDIR)/ansible.cfg
 
-.PHONY: help setup docs lint unit test test-full molecule bench demo demo-down cache unit-controller unit-host
+.PHONY: help setup docs lint unit test test-full molecule bench demo demo-down cache unit-controller unit-host unit-python38
 
 help: ## List these targets
 	@sed -nE 's/^([a-z-]+):.*## (.*)/make \1\t\2/p' Makefile | expand -t 17
@@ -28,13 +28,13 @@ lint: setup ## Run ruff, mypy and ansible-lint
 	mypy
 	ansible-lint </dev/null
 
-unit: unit-controller unit-host ## Run pytest, and the host side's tests again on Python 3.8
+unit: unit-controller unit-host unit-python38 ## Run pytest, and the host side's tests again on Python 3.8
 
-test: setup ## Run lint, unit and the main scenarios
-	@$(MAKE) --jobs=2 --assume-old=setup unit-controller cache lint unit-host
+test: setup ## Run lint, the unit tests and the main scenarios
+	@$(MAKE) --jobs=2 --assume-old=setup unit-controller cache lint unit-python38
 	$(LAB) test $(SCENARIOS)
 
-test-full: test ## Run test and the remaining scenarios
+test-full: test unit-host ## Run test and all that it leaves out
 	$(LAB) test $(OTHER_SCENARIOS)
 
 molecule: setup ## Run one scenario: make molecule S=default
@@ -61,8 +61,10 @@ unit-controller: setup
 	@.ci/setup haproxy openssl </dev/null
 	pytest --quiet --ignore=tests/host </dev/null
 
-# Its output comes at the end, in one piece.
 unit-host: setup
-	output=$$(pytest --quiet tests/host </dev/null 2>&1); status=$$?; echo; echo "$$output"; exit $$status
+	pytest --quiet tests/host </dev/null
+
+# Its output comes at the end, in one piece.
+unit-python38: setup
 	python38=$$($(LAB) python38) && output=$$("$$python38" -m pytest --quiet tests/host </dev/null 2>&1); \
 	  status=$$?; echo; echo "Python 3.8: $$output"; exit $$status

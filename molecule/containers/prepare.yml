@@ -18,7 +18,7 @@
         cmd: |
           set -eu
           htpasswd -Bbc /etc/docker/registry/htpasswd lab "$PASSWORD"
-          sed -i 's|path: /etc/docker/registry$|path: /etc/docker/registry/htpasswd|' /etc/docker/registry/config.yml
+          sed -i 's,path: /etc/docker/registry$,&/htpasswd,' /etc/docker/registry/config.yml
           systemctl restart docker-registry
           docker load --input /var/tmp/cann.tar.gz
           docker tag vendor.invalid/image-cann:1 docker:5000/vendor/cann:1

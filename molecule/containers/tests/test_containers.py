@@ -201,7 +201,8 @@ def test_a_moved_tag_changes_nothing_and_a_new_one_is_rolled_out(fleet):
         "docker --config /root/pusher push docker:5000/vendor/cann:2",
     )
     before = starts(fleet)
-    fleet.shell("podman", "podman commit -q $(podman create docker:5000/vendor/cann:1 true) docker:5000/vendor/cann:1")
+    tag = "docker:5000/vendor/cann:1"
+    fleet.shell("podman", f"podman create --name mover {tag} true; podman commit -q mover {tag}; podman rm mover")
     run = fleet.succeeds("site.yml", "-l", "podman", **every_kind(fleet, "one"), serve_watchdog_seconds=299)
     assert (starts(fleet), "has moved, and this host stays" in run.text) == (before, True)
     with lossless_load(fleet):

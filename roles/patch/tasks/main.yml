@@ -15,7 +15,7 @@
     engine_present: "{{ engine_release.present }}"
   register: __patch_stage
 
-- name: Note what the switch needs
+- name: Note what the switch needs  # noqa: var-naming[no-role-prefix]
   ansible.builtin.set_fact:
     # An image's patches are a layer of it.
     engine_release: "{{ engine_release | combine({'record': __patch_stage.engine | default(engine_release.record)}) }}"

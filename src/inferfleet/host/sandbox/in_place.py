@@ -79,11 +79,12 @@ def undone(
     scene = InPlace([*sites, *([Path("/")] if ground.whole_host else [])], skipped, trees)
     undo.keep(ground.copies, trees, sites, skipped)
     umask = os.umask(0o022)
-    problems = []
+    problems, kind = [], FleetError
     try:
         yield scene
     except (FleetError, OSError) as error:
         problems.append(str(error))
+        kind = type(error) if isinstance(error, FleetError) else kind
     finally:
         os.umask(umask)
         left = undo.put_back(ground.copies)
@@ -92,7 +93,7 @@ def undone(
         names = "".join(f"\n  {path}" for path in left[:_NAMED_AT_MOST])
         problems.append(f"But these had no copy, and stay as the script left them ({len(left)} in all):{names}")
     if problems:
-        raise FleetError("\n".join(problems))
+        raise kind("\n".join(problems))
 
 
 def _refuse_if_in_use(trees: Collection[Path]) -> None:

@@ -109,21 +109,24 @@ def of(server: hand_started.Process) -> Container | None:
 def stop(container: StoppedContainer, seconds: int) -> list[str]:
     """It is kept, for the way back and for whatever else was done in it."""
     runtime, name = Client(container["program"]), container["name"]
+    runtime.ask("stop", "-t", str(seconds), container["id"], timeout=seconds + client.SECONDS)
     notes = [f"the container {name} is stopped and kept. Remove it with `{runtime.program} rm {name}`"]
     if container["restart"] == "always" and runtime.attempt("update", "--restart=no", container["id"]).status != 0:
         notes.append(f"the container {name} has --restart=always, so remove it before the next reboot")
-    runtime.ask("stop", "-t", str(seconds), container["id"], timeout=seconds + client.SECONDS)
     return notes
 
 
 def start(container: StoppedContainer, argv: Sequence[str], env: Mapping[str, str], cwd: str, uid: int) -> Container:
     runtime = Client(container["program"])
-    runtime.ask("start", container["id"])
-    facts = runtime.inspect("container", container["id"])
-    if facts is None:
+
+    def facts() -> Json:
+        if found := runtime.inspect("container", container["id"]):
+            return found
         raise FleetError(f"the container {container['name']} is gone.")
-    if container["restart"] == "always" and facts["HostConfig"]["RestartPolicy"]["Name"] != "always":
+
+    if container["restart"] == "always" and facts()["HostConfig"]["RestartPolicy"]["Name"] != "always":
         runtime.ask("update", "--restart=always", container["id"])
+    runtime.ask("start", container["id"])
     if not container["starts_server"]:
         # A file, since the environment may hold a key.
         with tempfile.NamedTemporaryFile(prefix="inferfleet-") as file:
@@ -131,4 +134,4 @@ def start(container: StoppedContainer, argv: Sequence[str], env: Mapping[str, st
             file.flush()
             options = [f"--env-file={file.name}", f"--workdir={cwd}", f"--user={uid}"]
             runtime.ask("exec", "--detach", *options, container["id"], *argv)
-    return Container(runtime, facts)
+    return Container(runtime, facts())
