@@ -12,6 +12,7 @@ from inferfleet.controller.base.variables import Variables
 from inferfleet.controller.inventory import invocation
 from inferfleet.controller.release import desired
 from inferfleet.controller.rollout.owner import name_run
+from inferfleet.controller.settings import gateway
 from inferfleet.host.base.errors import InputError
 from inferfleet.host.base.records import Json
 
@@ -37,8 +38,8 @@ class ActionModule(FleetAction):
         if "inference" not in groups:
             return state
         if release:
-            gateways = {name: task_vars["hostvars"][name] for name in task_vars["groups"].get("gateways", ())}
-            keys = {name: found["gateway_api_key"] for name, found in gateways.items() if found.get("gateway_api_key")}
+            gateways = task_vars["groups"].get("gateways", ())
+            keys = {name: gateway.keys_of(task_vars["hostvars"][name]) for name in gateways}
             state |= desired.desired_state(variables, context, keys, partial(_variables_of, task_vars))
         else:
             state |= desired.compile_sections(["rollout"], variables, context)

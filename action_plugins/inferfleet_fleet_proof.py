@@ -6,6 +6,7 @@ import json
 
 from inferfleet.controller.base.action import FleetAction
 from inferfleet.controller.inventory.routes import model_checks
+from inferfleet.controller.settings.gateway import keys_of
 from inferfleet.host.base.records import Json
 
 
@@ -17,5 +18,5 @@ class ActionModule(FleetAction):
         gateway = self._task.delegate_to or task_vars["inventory_hostname"]
         inventory = list(task_vars["groups"].get("inference", ()))
         hosts = [host for host in inventory if gateway in in_run or host in in_run]
-        models = model_checks(hosts, hostvars, hostvars[gateway].get("gateway_api_key"))
+        models = model_checks(hosts, hostvars, next(iter(keys_of(hostvars[gateway])), None))
         return self.call_module(task_vars, {"models": json.dumps(models), "hosts": hosts, "inventory": inventory})

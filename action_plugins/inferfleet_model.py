@@ -15,8 +15,7 @@ class ActionModule(FleetAction):
     def work(self, task_vars: Json) -> ModelResult:
         _, arguments = self.validate_argument_spec({"serve": {"type": "dict", "required": True}})
         serve = arguments["serve"]
-        wanted = {name: deployment["model"] for name, deployment in serve["deployments"].items()}
-        sent, sources, warnings = models.deliver(Transfer.of(self, task_vars), wanted)
+        sent, sources, warnings = models.deliver(Transfer.of(self, task_vars), models.sources_of(serve))
         for warning in warnings:
             self._display.warning(warning)
         result = cast(ModelResult, self.call_module(task_vars, {"sources": sources, "user": serve["user"]}))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from inferfleet.controller.base.action import FleetAction
+from inferfleet.controller.bundle import preview
 from inferfleet.controller.bundle.sending import NO_SOURCES, call_with_blobs
 from inferfleet.host.base.records import Json, from_stored
 from inferfleet.host.patch.request import Request
@@ -21,6 +22,9 @@ class ActionModule(FleetAction):
         _, arguments = self.validate_argument_spec(OPTIONS)
         request, local, dry = arguments["request"], arguments["local"], self._task.check_mode
         if not arguments["engine_present"]:
-            return {**from_stored(Request, request).outline(), "request": request}
+            outline = from_stored(Request, request).outline()
+            if self._task.diff and outline["changed"]:
+                outline["diff"] = list(preview.diffs(request["bundles"], local))
+            return {**outline, "request": request}
         engine = arguments["engine"]
         return call_with_blobs(self, task_vars, request, local, lambda sent: {"request": sent, "engine": engine}, dry)

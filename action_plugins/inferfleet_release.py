@@ -18,8 +18,10 @@ TEMPLATES = project.ROOT / "roles" / "serve" / "templates"
 class ActionModule(FleetAction):
     def work(self, task_vars: Json) -> Json:
         arguments = dict(self._task.args)
-        plan = arguments.pop("plan")
         secrets = read_settings("serve", serve.Settings, self.variables(task_vars)).secrets()
+        if "plan" not in arguments:
+            return self.call_module(task_vars, {"files": json.dumps({"secrets": secrets})})
+        plan = arguments.pop("plan")
         parts = {**arguments["parts"], "deployments": plan["deployments"], "watchdog_seconds": plan["watchdog_seconds"]}
         limits_steps = habits.limits_its_steps(parts["engine"].get("version"))
         image = parts["engine"].get("container", {}).get("layer", {}).get("id", "")

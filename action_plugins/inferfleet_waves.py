@@ -36,8 +36,10 @@ class ActionModule(FleetAction):
         plan = planning.plan(members, cast(Any, plain(arguments["gateway"])), others)
         changes = {host: member.change for host, member in members.items()}
         changes |= {host: settled["change"] for host, settled in plan["groups"].items()}
-        text = progress.describe_plan(plan, {host: change for host, change in changes.items() if change})
         dry = self._task.check_mode
+        # Otherwise the refusal is each host's cause.
+        shown: planning.Plan = {**plan, "refusal": plan["refusal"] if dry else ""}
+        text = progress.describe_plan(shown, {host: change for host, change in changes.items() if change})
         events = {host: planning.event_of(host, member, plan, dry=dry) for host, member in members.items()}
         return {**plan, "events": events, "text": text}
 

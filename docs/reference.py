@@ -37,7 +37,7 @@ def _row(name: str, option: dict[str, Any]) -> str:
     text = re.sub(r"\bdocs/([\w-]+\.md)", r"[\1](\1)", text)
     if "choices" in option:
         text = f"One of {', '.join(f'`{choice}`' for choice in option['choices'])}. {text}"
-    shown = "" if default is None else f"`{default if isinstance(default, str) else json.dumps(default)}`"
+    shown = "" if default in (None, "") else f"`{default if isinstance(default, str) else json.dumps(default)}`"
     cells = (f"`{name}`", option["type"].replace("raw", "any"), shown, text.replace("|", r"\|"))
     return f"| {' | '.join(cells)} |"
 

@@ -6,17 +6,51 @@ from collections.abc import Callable, Sequence
 from typing import cast
 
 from ansible import context
+from ansible.module_utils.parsing.convert_bool import boolean
 
 from inferfleet.controller.base.variables import plain
 from inferfleet.controller.inventory import drafts, invocation
 from inferfleet.controller.inventory.routes import wanted_routes
-from inferfleet.controller.report import gateways
-from inferfleet.controller.rollout import admission, changes, groups, planning, progress, traffic, transitions, trials
+from inferfleet.controller.report import gateways, listings
+from inferfleet.controller.rollout import (
+    admission,
+    changes,
+    groups,
+    operations,
+    planning,
+    progress,
+    traffic,
+    transitions,
+    trials,
+)
 from inferfleet.controller.rollout.transitions import Event, HostRollout
 from inferfleet.controller.rollout.waves import WaveFields
+from inferfleet.controller.settings.gateway import keys_of
 from inferfleet.host.base.records import Json
+from inferfleet.host.gateway.api import Absence
 from inferfleet.host.qualify.shapes import Figure
 from inferfleet.host.status.survey import Survey
+
+
+def absences(hosts: Sequence[str], hostvars: Json, retiring: bool) -> dict[str, Absence]:
+    surveys = {host: hostvars[host]["rollout_survey"] for host in hosts}
+    # No switch would take a reimaged host off the gateways.
+    signs = ("installed", "switch", "unrecorded") if retiring else ("servers", "converged", "findings")
+    absent = [host for host, survey in surveys.items() if not any(map(survey.get, signs))]
+    return planning.absences({host: hostvars[host]["inferfleet_desired"] for host in absent}, retiring)
+
+
+def away(hosts: Sequence[str], hostvars: Json, wanted: bool) -> list[str]:
+    return sorted(host for host in hosts if boolean(hostvars[host].get("rollout_away") or False) == wanted)
+
+
+def listing(hosts: Sequence[str], hostvars: Json, role: str, **options: object) -> str:
+    texts: dict[str, Callable[..., str]] = {
+        "history": listings.history,
+        "logs": listings.logs,
+        "prune": listings.pruned,
+    }
+    return texts[role]({host: plain(hostvars[host][f"{role}_found"]) for host in hosts}, **options)
 
 
 def advance(host: HostRollout | None, event: Event | None = None) -> HostRollout:
@@ -78,16 +112,22 @@ def _outcomes(hosts: Sequence[str], hostvars: Json) -> dict[str, HostRollout]:
 class FilterModule:
     def filters(self) -> dict[str, Callable[..., object]]:
         return {
+            "inferfleet_absences": absences,
             "inferfleet_advance": advance,
             "inferfleet_after_recall": transitions.after_recall,
+            "inferfleet_away": away,
             "inferfleet_cause": progress.cause_of,
             "inferfleet_change": change,
             "inferfleet_down": gateways.hosts_down,
             "inferfleet_draft": drafts.to_yaml,
+            "inferfleet_event": transitions.for_history,
             "inferfleet_gateway_faults": gateways.faults_to_report,
+            "inferfleet_gateway_keys": keys_of,
             "inferfleet_group_fault": group_fault,
             "inferfleet_halt": halt,
+            "inferfleet_listing": listing,
             "inferfleet_needs_nothing": needs_nothing,
+            "inferfleet_operation": operations.prepare,
             "inferfleet_recalls": recalls,
             "inferfleet_refusals": admission.refusals,
             "inferfleet_registry": planning.registry,

@@ -8,7 +8,7 @@ short_description: Tell a gateway what hosts serve, and drain them
 description:
   - Runs on a gateway that the role C(gateway) has set up at some time. Many calls may run at once.
   - HAProxy is reloaded only when its routes change.
-  - A drain that an operator set on HAProxy's socket is never lifted. It is returned, with a warning.
+  - A drain that an operator set on HAProxy's socket is lifted only by V(unheld). It is returned, with a warning.
 attributes:
   check_mode: {support: full, description: A gateway that is not set up or not running gives only a warning.}
   diff_mode: {support: full, description: Shows the registry.}
@@ -19,11 +19,12 @@ options:
         It waits up to a minute for requests that began to arrive before the last reload.
       - V(serving) replaces the entry of O(host), lifts our drains on it, and waits until HAProxy sees it up.
       - V(registered) sets the entries of O(hosts), and lifts no drain.
+      - V(held) sets an operator's drain on O(host), with a note of O(owner) and O(reason). V(unheld) lifts it.
       - V(verified) changes nothing, and returns what keeps the gateway from routing to O(hosts).
       - V(counted) changes nothing, and returns each server's counts of requests and errors.
     type: str
     required: true
-    choices: [drained, serving, registered, verified, counted]
+    choices: [drained, serving, registered, held, unheld, verified, counted]
   host:
     description: The host's inventory name.
     type: str
@@ -49,6 +50,18 @@ options:
     type: list
     elements: str
     default: []
+  reason: {description: For V(held). Why the operator drains., type: str, default: ''}
+  stays_away:
+    description: For V(serving). The host was away and is not current, so it stays drained.
+    type: bool
+    default: false
+  absent:
+    description:
+      - For V(registered), the hosts to drain as away, or to C(forget).
+      - Each has its models' C(minimums), the C(minimum) of its others, and C(allow_downtime).
+    type: dict
+    default: {}
+  away: {description: For V(verified). The hosts that must get no traffic., type: list, elements: str, default: []}
   hosts:
     description: Each host's C(address) and C(endpoints).
     type: dict
@@ -106,7 +119,7 @@ operator_drains:
 from ansible.module_utils.basic import AnsibleModule
 from ansible.module_utils.inferfleet.host.module import CODE_OPTIONS, finish, load_code
 
-STATES = ["drained", "serving", "registered", "verified", "counted"]
+STATES = ["drained", "serving", "registered", "held", "unheld", "verified", "counted"]
 
 
 def main() -> None:
@@ -121,27 +134,40 @@ def main() -> None:
             "endpoints": {"type": "dict"},
             "timeout": {"type": "int", "default": 30},
             "hosts": {"type": "dict"},
+            "reason": {"type": "str", "default": ""},
+            "stays_away": {"type": "bool", "default": False},
+            "absent": {"type": "dict", "default": {}},
+            "away": {"type": "list", "elements": "str", "default": []},
             "down": {"type": "list", "elements": "str", "default": []},
         },
         required_if=[
             ("state", "drained", ("host", "deployments", "owner")),
             ("state", "serving", ("host", "endpoints")),
             ("state", "registered", ("hosts",)),
+            ("state", "held", ("host", "owner")),
+            ("state", "unheld", ("host",)),
             ("state", "verified", ("hosts",)),
         ],
         supports_check_mode=True,
     )
     load_code(module)
-    from inferfleet.host.gateway import api, counters
+    from inferfleet.host.gateway import api, counters, manual
 
     given, check = module.params, module.check_mode
     works = {
         "drained": lambda: api.drain(given["host"], given["deployments"], given["owner"], check=check),
         "serving": lambda: api.serve(
-            given["host"], given["address"], given["endpoints"], timeout=given["timeout"], check=check
+            given["host"],
+            given["address"],
+            given["endpoints"],
+            timeout=given["timeout"],
+            stays_away=given["stays_away"],
+            check=check,
         ),
-        "registered": lambda: api.register(given["hosts"], check=check),
-        "verified": lambda: api.verify(given["hosts"], down=given["down"]),
+        "registered": lambda: api.register(given["hosts"], absent=given["absent"], check=check),
+        "held": lambda: manual.drain(given["host"], given["owner"].partition("/")[0], given["reason"], check=check),
+        "unheld": lambda: manual.undrain(given["host"], check=check),
+        "verified": lambda: api.verify(given["hosts"], down=given["down"], away=given["away"]),
         "counted": lambda: counters.count(api.HERE),
     }
     finish(module, works[given["state"]])

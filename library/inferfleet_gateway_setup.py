@@ -19,6 +19,8 @@ options:
   forget: {description: Hosts to remove from the registry., type: list, elements: str, default: []}
   keyed: {description: Whether O(config) demands O(api_key)., type: bool, default: false}
   api_key: {description: The clients' key. Only its hash is stored., type: str}
+  api_keys: {description: Further keys., type: list, elements: str, default: []}
+  allow_downtime: {description: Whether all keys may be replaced at once., type: bool, default: true}
   tls_certificate: {description: The certificate and its chain as PEM text., type: str}
   tls_key: {description: The private key as PEM text., type: str}
 """
@@ -64,6 +66,8 @@ def main() -> None:
             "forget": {"type": "list", "elements": "str", "default": []},
             "keyed": {"type": "bool", "default": False},
             "api_key": {"type": "str", "no_log": True},
+            "api_keys": {"type": "list", "elements": "str", "default": [], "no_log": True},
+            "allow_downtime": {"type": "bool", "default": True},
             # The certificate's file may hold the key too.
             "tls_certificate": {"type": "str", "no_log": True},
             "tls_key": {"type": "str", "no_log": True},

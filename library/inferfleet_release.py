@@ -11,9 +11,10 @@ description:
 options:
   plan: {description: The result of M(inferfleet_serve_plan). The action turns it into O(files)., type: dict}
   parts:
-    description: The release's C(identity), C(vendor), C(patch_request), and C(driver), C(engine) and C(model) records.
+    description:
+      - Without them nothing is staged, and the result has only C(replaces_keys).
+      - The release's C(identity), C(vendor), C(patch_request), and C(driver), C(engine) and C(model) records.
     type: dict
-    required: true
   restart:
     description: Deployments that must restart even if nothing that they use has changed yet.
     type: list
@@ -54,7 +55,7 @@ def main() -> None:
     module = AnsibleModule(
         argument_spec={
             **CODE_OPTIONS,
-            "parts": {"type": "dict", "required": True},
+            "parts": {"type": "dict"},
             "restart": {"type": "list", "elements": "str", "default": []},
             "take_over": {"type": "bool", "default": False},
             # One string, because Ansible masks every value of a no_log dict wherever it occurs in the result.
@@ -64,9 +65,12 @@ def main() -> None:
     )
     zipapp = load_code(module)
     from inferfleet.host.serve.release import Release
-    from inferfleet.host.serve.staging import stage
+    from inferfleet.host.serve.staging import replaced_keys, stage
 
     given = module.params
+    if given["parts"] is None:
+        secrets = json.loads(given["files"])["secrets"]
+        finish(module, lambda: {"release": {"replaces_keys": replaced_keys(secrets), "changes_units": False}})
     release = Release.new({**given["parts"], **json.loads(given["files"])})
     options = {"restart": given["restart"], "take_over": given["take_over"], "check": module.check_mode}
     finish(module, lambda: stage(release, zipapp.read_bytes(), **options))

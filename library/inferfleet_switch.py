@@ -16,9 +16,10 @@ options:
       - V(replace) does that, switches every install to the patches of O(release) in one journalled step, and puts its
         units in place. Without a release, it removes our units and reverts all patches.
       - V(start) starts the units that are not running. V(bring_back) starts the hand-started servers again.
+      - V(wait) only waits for the requests of O(deployments), and takes no hold.
     type: str
     required: true
-    choices: [begin, stop, replace, start, bring_back, finish, abandon]
+    choices: [begin, stop, replace, start, bring_back, finish, abandon, wait]
   run: {description: C(inferfleet_desired.run)., type: dict, required: true}
   release: {description: The id of a staged or kept release., type: str}
   deployments: {description: The deployments that this switch stops., type: list, elements: str, default: []}
@@ -32,6 +33,7 @@ options:
   upload: {description: An archive of blobs on the host. The action sets it., type: path}
   for_driver: {description: For V(stop). The driver is about to change for good., type: bool, default: false}
   undo: {description: For V(finish). O(release) is the previous one., type: bool, default: false}
+  event: {description: For the history. Its C(outcome) and C(rollout) and C(release) and C(note)., type: dict}
 attributes:
   check_mode: {support: full, description: Names the step and does nothing.}
   diff_mode: {support: full, description: Names the step or shows the patches. M(inferfleet_release) shows the units.}
@@ -59,7 +61,7 @@ from typing import Any
 from ansible.module_utils.basic import AnsibleModule
 from ansible.module_utils.inferfleet.host.module import CODE_OPTIONS, finish, load_code
 
-STEPS = ["begin", "stop", "replace", "start", "bring_back", "finish", "abandon"]
+STEPS = ["begin", "stop", "replace", "start", "bring_back", "finish", "abandon", "wait"]
 
 
 def main() -> None:
@@ -78,6 +80,7 @@ def main() -> None:
             "patch_request": {"type": "dict"},
             "upload": {"type": "path"},
             "for_driver": {"type": "bool", "default": False},
+            "event": {"type": "dict"},
             "undo": {"type": "bool", "default": False},
         },
         required_if=[("step", "begin", ("revision",)), ("step", "start", ("release",))],

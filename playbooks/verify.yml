@@ -15,7 +15,7 @@
       inferfleet_survey:
         identity: "{{ inferfleet_desired.identity }}"
       register: verify_survey
-      when: "'inference' in group_names"
+      when: "'inference' in group_names and not inferfleet_desired.rollout.away"
 
     - name: Verify HAProxy and its routes
       ansible.builtin.import_role:

@@ -89,7 +89,9 @@ class Fleet:
         return ["ansible-playbook", "-i", str(self.inventory), playbook, "-e", f"@{extra}", *arguments]
 
     def start(self, playbook: str, *arguments: str, **variables: object) -> Playbook:
-        return Playbook(self.command(playbook, *arguments, **variables), self.scratch)
+        """With Ansible's own output, in which a test can follow the tasks."""
+        env = {"ANSIBLE_STDOUT_CALLBACK": "default"}
+        return Playbook(self.command(playbook, *arguments, **variables), self.scratch, more_env=env)
 
     def succeeds(self, playbook: str, *arguments: str, **variables: object) -> Run:
         return self.start(playbook, *arguments, **variables).wait(succeeds=True)

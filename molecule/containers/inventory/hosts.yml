@@ -51,4 +51,5 @@ all:
   vars:
     rollout_bake_seconds: 1
     serve_api_key: 'lab-key-"$%s\-0123456789'
+    serve_env: {SITE_TOKEN: lab-key-of-the-site-0123456789}
     gateway_api_key: "{{ serve_api_key }}"

@@ -74,7 +74,7 @@ def test_the_server_is_unprivileged_and_no_secret_shows(fleet, host):
     facts = inspect(fleet, host)
     assert facts["HostConfig"]["Privileged"] is False
     assert fleet.shell(host, f"ps -o user:20= {facts['State']['Pid']}") == "inferfleet"
-    assert server_env(fleet, host)["VLLM_API_KEY"] == KEY
+    assert server_env(fleet, host)["SITE_TOKEN"] == "lab-key-of-the-site-0123456789"
     assert httpx.post(fleet.url(host, 8000) + "/invocations", json=QUESTION, trust_env=False).status_code == 401
     assert "0123456789" not in json.dumps(facts)
     assert "lab-key" not in fleet.shell(host, "ps axww; journalctl --all; systemctl cat inferfleet-tiny")

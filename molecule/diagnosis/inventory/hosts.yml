@@ -7,6 +7,7 @@ inference:
       engine_python: /usr/bin/python3
       rollout_allow_downtime: true
       serve_api_key: lab-key-0123456789
+      serve_env: {HF_TOKEN: lab-key-of-the-hub}
       serve_deployments:
         tiny:
           model: /opt/lab/tiny-model

@@ -6,7 +6,7 @@ UNIT = "inferfleet-tiny"
 # The cause scrolls far out of the log's end, which is all that the failure itself quotes.
 FAILING_START = """import os
     print("ValueError: The model's max seq len (4096) is larger than the maximum number of tokens "
-          "that can be stored in KV cache (1024). {{ 6 * 7 }}", os.environ["VLLM_API_KEY"], file=sys.stderr)
+          "that can be stored in KV cache (1024). {{ 6 * 7 }}", os.environ["HF_TOKEN"], file=sys.stderr)
     print("winding down\\n" * 200, file=sys.stderr)
     sys.exit(1)"""
 

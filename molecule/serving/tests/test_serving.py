@@ -51,7 +51,7 @@ def test_each_deployment_has_its_cards_and_the_users_text_unchanged(fleet):
     assert (left["CUDA_VISIBLE_DEVICES"], right["CUDA_VISIBLE_DEVICES"]) == ("1,2", "0")
     assert "/usr/local/corex/lib64" in left["LD_LIBRARY_PATH"]
     assert left["ODD_TEXT"] == '50% of $HOME\'s "模型" \\n ; ${x}'
-    assert (left["VLLM_API_KEY"], left["HF_TOKEN"]) == (KEY, "hf_lab_secret")
+    assert (left.get("VLLM_API_KEY"), left["HF_TOKEN"]) == (None, "hf_lab_secret")
     command = fleet.shell("gpu", f"cat /proc/{main_pid('left')}/cmdline")
     assert '\0--chat-template\0{{ a }} 100% $HOME "模型"\n\\ ;\0' in command
     assert "\0--tensor-parallel-size\0" + "2\0" in command

@@ -21,6 +21,12 @@ argument_specs:
         description:
           - The key that every request must carry, C(/v1/models) included. Without it, only the hosts check keys.
           - The header goes on to the hosts, so C(serve_api_key) must be the same.
+      gateway_api_keys:
+        type: list
+        elements: str
+        default: []
+        no_log: true
+        description: Further keys, any of which a request may carry. Each deployment must have them all.
       gateway_max_request_mib:
         type: int
         default: 16

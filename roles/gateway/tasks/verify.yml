@@ -9,6 +9,7 @@
     state: verified
     hosts: "{{ groups.get('inference', []) | inferfleet_routes(hostvars) }}"
     down: "{{ ansible_play_hosts_all | inferfleet_down(hostvars) }}"
+    away: "{{ groups.get('inference', []) | inferfleet_away(hostvars, true) }}"
   register: __gateway_routes
   when: gateway_setup.findings | length == 0
 

@@ -4,6 +4,7 @@ argument_specs:
     short_description: Survey the hosts, stage what differs, and switch in waves
     description:
       - The entry point undo takes back a rollout, and remove takes the deployments off the hosts.
+      - The entry point retire also takes an unreachable host off the gateways, and operate restarts, drains or undrains.
       - A failure is noted in rollout_outcome, and playbooks/parts/summary.yml turns that into the exit status.
     options:
       rollout_min_ready:
@@ -50,6 +51,19 @@ argument_specs:
         description: >-
           The differences from the old release that this run accepts and records. With bake there is no bake, and no
           later look at the switched hosts.
+      rollout_away:
+        type: bool
+        default: false
+        description: The host is away for maintenance. Runs leave it alone, and gateways send it nothing until it is current.
+      rollout_reason:
+        type: str
+        default: ""
+        description: Why the run is made, for the history. The closing table shows a drain's reason for as long as it lasts.
+      rollout_deployments:
+        type: list
+        elements: str
+        default: []
+        description: The deployments that playbooks/restart.yml restarts. By default all.
       rollout_undo:
         type: str
         description: The rollout that playbooks/rollback.yml undoes. By default the last one.

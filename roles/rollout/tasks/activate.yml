@@ -46,7 +46,7 @@
       inferfleet_proof:
         release: "{{ __rollout_release.id }}"
         # An earlier release that answers is better than none, whatever has drifted since.
-        disk: "{{ __rollout_release.tool is defined }}"
+        disk: "{{ __rollout_release.tool is defined or __rollout_release.restarts is defined }}"
         group: "{{ __rollout_release.span.hosts | default(omit) }}"
       register: rollout_proof
 

@@ -5,6 +5,8 @@
     host: "{{ inventory_hostname }}"
     address: "{{ __rollout_release.address | default(omit) }}"
     endpoints: "{{ __rollout_release.endpoints | default({}) }}"
+    stays_away: >-
+      {{ __rollout_was_away and not (rollout_change.goal == 'release' and rollout_outcome.phase == 'undraining') }}
   delegate_to: "{{ item }}"
   loop: "{{ __rollout_gateways }}"
   ignore_unreachable: true

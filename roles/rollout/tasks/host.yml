@@ -8,7 +8,12 @@
       kind: ok
       target: "{{ rollout_target.id | default('') }}"
       fallback: "{{ __rollout_begun.fallback.id | default('') }}"
-      has_replaced_servers: "{{ __rollout_begun.has_replaced_servers }}"
+      has_replaced_servers: "{{ __rollout_begun.has_replaced_servers | default(false) }}"
+
+- name: Drain or undrain the host for its operator
+  ansible.builtin.import_tasks: phase.yml
+  vars:
+    __rollout_phase: holding
 
 - name: Drain the host
   ansible.builtin.import_tasks: phase.yml

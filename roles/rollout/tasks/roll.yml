@@ -2,6 +2,8 @@
 - name: Begin the host's rollout
   ansible.builtin.set_fact:
     rollout_outcome: "{{ none | inferfleet_advance }}"
+    # A recall is a second rollout, which no longer finds the mark on the gateways.
+    __rollout_was_away: "{{ __rollout_was_away | default(false) or inventory_hostname in __rollout_marked_away }}"
 
 - name: Stage the change while the old release serves
   ansible.builtin.import_tasks: phase.yml

@@ -17,10 +17,16 @@
     tasks_from: stage
     rolespec_validate: false
 
+- name: Compare the keys, since the release is built only after the driver's change
+  inferfleet_release:
+  register: __rollout_keys
+  when: driver_pending and rollout_survey.installed | length > 0
+
 - name: Check that the driver may change
   ansible.builtin.import_tasks: refuse.yml
   vars:
     __rollout_driver_pending: true
+    __rollout_staged: "{{ __rollout_keys.release | default(none) }}"
   when: driver_pending
 
 - name: Create the service's user

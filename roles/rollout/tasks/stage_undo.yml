@@ -3,7 +3,7 @@
   inferfleet_undo:
     rollout: "{{ rollout_to_undo.rollout }}"
     inputs: "{{ rollout_to_undo.inputs }}"
-    keep_keys: "{{ __rollout_gateways | map('extract', hostvars) | map(attribute='gateway_api_key', default='') is any }}"
+    keep_keys: "{{ __rollout_gateways | map('extract', hostvars) | map('inferfleet_gateway_keys') is any }}"
   register: __rollout_rollback
 
 - name: Note the change

@@ -21,7 +21,13 @@ argument_specs:
       serve_api_key:
         type: str
         no_log: true
-        description: The key of each deployment that has no api_key of its own. Keep it in Vault.
+        description: The key of each deployment that has none of its own. Keep it in Vault.
+      serve_api_keys:
+        type: list
+        elements: str
+        default: []
+        no_log: true
+        description: Further keys of those deployments. A change to the keys restarts no server.
       serve_address:
         type: str
         description: Where gateways and other hosts reach this one. By default ansible_host, or else the host's name.

@@ -9,7 +9,7 @@ import pytest
 from controller.gateway.rig import PATIENCE, chat
 
 from inferfleet.host.base.errors import InputError
-from inferfleet.host.gateway import api, live
+from inferfleet.host.gateway import api, live, manual
 from inferfleet.host.gateway.control import wait_for
 
 OPERATOR_DRAINS = ["state drain", "state maint", "weight 0"]
@@ -180,3 +180,28 @@ def test_a_client_that_never_sends_cannot_hold_a_drain_up(gateway, a, monkeypatc
         assert wait_for(lambda: gateway.control.info()["CurrConns"] == "1", PATIENCE)
         gateway.hook("reload")
         assert "still sending" in gateway.drain(a)["warnings"][0]
+
+
+def test_a_noted_drain_outlives_the_hosts_last_deployment(gateway, engines, a):
+    assert (
+        manual.drain("a", "ops@desk", "a fan", control=gateway.control)["operator_drains"][0]["note"]["reason"]
+        == "a fan"
+    )
+    assert not manual.drain("a", "other@desk", "", control=gateway.control)["changed"]
+    api.serve("a", None, {}, control=gateway.control)
+    gateway.serve(a, "m")
+    assert {gateway.answer("m") for _ in range(4)} == {"b"}
+    assert manual.undrain("a", control=gateway.control)["changed"]
+    assert {gateway.answer("m") for _ in range(4)} == {"a", "b"}
+
+
+def test_a_host_that_was_away_before_the_gateway_knew_it_gets_traffic_only_when_current(gateway, engines):
+    gateway.serve(engines[1], "m")
+    absence = {"minimum": "1", "minimums": {}, "allow_downtime": False, "forget": False}
+    api.register({}, absent={"a": absence}, control=gateway.control)
+    route = {"address": "127.0.0.1", "endpoints": {"main": {"port": engines[0].port, "models": ["m"]}}}
+    assert api.register({"a": route}, control=gateway.control)["unrouted"] == ["a"]
+    api.serve("a", *route.values(), stays_away=True, control=gateway.control)
+    assert {gateway.answer("m") for _ in range(4)} == {"b"}
+    gateway.serve(engines[0], "m")
+    assert {gateway.answer("m") for _ in range(4)} == {"a", "b"}

@@ -43,7 +43,7 @@ class Fleet:
         gateway = {"address": "127.0.0.1", "port": 8080, "forget": [], "keyed": False, "tls": None}
         self.hosts = {
             name: {
-                "answer_inferfleet_desired": {"identity": {}, "fleet": ENTRY},
+                "answer_inferfleet_desired": {"identity": {}, "fleet": ENTRY, "rollout": {"away": False}},
                 "answer_inferfleet_survey": {"converged": True, "current": ENTRY, "switch": {}},
             }
             for name in HOSTS
@@ -127,5 +127,10 @@ def test_verifying_fails_each_wrong_gateway_and_changes_none(fleet):
     assert sorted(failures) == [("new.invalid", "no route"), ("old.invalid", "HAProxy is not running")]
     assert {check for *_, check in calls} == {True}
     outside = {"address": "gpu3.invalid", "endpoints": {"other": {"port": 8001, "models": ["other"]}}}
-    asked = {"state": "verified", "down": [], "hosts": {**dict.fromkeys(HOSTS, ENTRY), "gpu3.invalid": outside}}
+    asked = {
+        "state": "verified",
+        "down": [],
+        "away": [],
+        "hosts": {**dict.fromkeys(HOSTS, ENTRY), "gpu3.invalid": outside},
+    }
     assert ["sound.invalid", "inferfleet_gateway", asked, True] in calls

@@ -50,6 +50,20 @@ def test_a_key_guards_everything_and_is_stored_nowhere(gateway, engines):
     assert "s3cret" not in json.dumps([stored, Settings(api_key=KEY).compile(Context(()))])
 
 
+def test_keys_overlap_or_need_consent(gateway, engines):
+    gateway.serve(engines[0], "m")
+
+    def configure(*keys):
+        request = replace(gateway.request(api_key=keys[0]), api_keys=keys[1:], allow_downtime=False)
+        setup.configure(gateway.control, program.find(), request)
+
+    configure("old")
+    with pytest.raises(InputError, match="would keep none of its keys"):
+        configure("new")
+    configure("old", "new")
+    assert [gateway.answer("m", key=key) for key in ("old", "new")] == ["a", "a"]
+
+
 def test_a_key_that_did_not_reach_the_role_is_an_error(bare):
     with pytest.raises(InputError, match="gateway_api_key"):
         replace(bare.request(api_key=KEY), api_key=None).files()

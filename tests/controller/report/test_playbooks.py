@@ -21,7 +21,7 @@ def play(tmp_path):
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
 
-        def play(playbook, hosts, *arguments, gateways=None):
+        def play(playbook, hosts, *arguments, gateways=None, **env):
             common = {"ansible_host": "127.0.0.1", "ansible_port": closed.getsockname()[1], "engine_python": "/python"}
             common |= {"ansible_ssh_common_args": "-F /dev/null", "serve_deployments": {"chat": DEPLOYMENT}}
             groups = {"inference": {"children": {"nodes": {"hosts": hosts}}}, "gateways": {"hosts": gateways or {}}}
@@ -31,7 +31,7 @@ def play(tmp_path):
             done = subprocess.run(
                 [Path(sys.executable).with_name("ansible-playbook"), "-i", inventory, playbook, *arguments],
                 cwd=ROOT,
-                env={name: value for name, value in os.environ.items() if not name.startswith("ANSIBLE_")},
+                env={name: value for name, value in os.environ.items() if not name.startswith("ANSIBLE_")} | env,
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.STDOUT,
@@ -46,13 +46,36 @@ def play(tmp_path):
 def test_a_run_that_loses_every_host_ends_with_the_table(play):
     run = play("site.yml", {"a": {}, "b": {}})
     assert (run.status, run.states) == (4, {"a": "unreachable", "b": "unreachable"})
-    assert run.text.partition("FLEET")[2].count("Connection refused") == 2
+    assert (run.output.startswith("[ERROR]: a, b: Failed to connect"), run.text.count("Connection refused")) == (
+        True,
+        1,
+    )
+
+
+def test_with_another_callback_the_table_follows_the_recap_and_has_the_causes(play):
+    run = play("site.yml", {"a": {}, "b": {}}, ANSIBLE_STDOUT_CALLBACK="minimal")
+    assert (run.text.count("FLEET *"), run.text.partition("FLEET")[2].count("Connection refused")) == (1, 2)
+
+
+def test_verbose_runs_and_a_users_own_plays_have_the_usual_output(play, tmp_path):
+    run = play("site.yml", {"a": {}}, "-v")
+    assert ("TASK [rollout : Survey the host]" in run.text, run.text.count("FLEET *")) == (True, 1)
+    own = tmp_path / "own.yml"
+    own.write_text("- {name: Mine, hosts: all, gather_facts: false, tasks: [{name: Greet, debug: }]}")
+    assert "TASK [Greet]" in play(own, {"a": {}}).text
+
+
+def test_the_table_groups_a_large_fleet(play):
+    hosts = {f"n{number:03}": {"rollout_away": number > 1} for number in range(24)}
+    run = play("site.yml", hosts)
+    assert run.states == {"n002 and 21 more": "away", "n000 and 1 more": "unreachable"}
+    assert ("On n000, n001." in run.text, "22 away, 2 unreachable" in run.text) == (True, True)
 
 
 def test_a_wrong_inventory_ends_with_the_table(play):
     run = play("playbooks/verify.yml", {"a": {}, "b": {"serve_metrics_folder": "/etc/metrics"}})
     assert run.states == {"a": "skipped", "b": "failed"}
-    assert "serve_metrics_folder: give an absolute path outside" in run.text.partition("FLEET")[2]
+    assert "serve_metrics_folder: give an absolute path outside" in run.text.partition("FLEET")[0]
 
 
 def test_a_report_of_hosts_that_are_all_unreachable(play, tmp_path):

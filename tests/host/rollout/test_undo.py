@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 
 from inferfleet.host.rollout import undo
@@ -66,3 +68,8 @@ def test_going_back_to_another_key_is_refused_and_leaves_the_present_release_all
 def test_a_previous_release_whose_record_is_lost_is_named(host):
     (release.FOLDER / "old.json").write_text("")
     assert "the release old cannot come back" in host(previous="old", landing=LANDED)["obstacle"]
+
+
+def test_a_dropped_key_does_not_come_back(host):
+    replace(Release.load("old"), secrets={"chat": {"VLLM_API_KEY": "leaked", "VLLM_API_KEY_1": "new"}}).save()
+    assert "dropped one" in host(previous="old", landing=LANDED)["obstacle"]

@@ -19,3 +19,4 @@
     revision: "{{ rollout_survey.revision }}"
     rollout: "{{ rollout_plan.name if rollout_change.is_new else omit }}"
   register: __rollout_begun
+  when: rollout_change.goal not in ['drain', 'undrain']

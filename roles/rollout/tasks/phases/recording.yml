@@ -7,3 +7,4 @@
     deployments: "{{ rollout_change.stops }}"
     rollout: "{{ rollout_plan.name if rollout_change.is_new else omit }}"
     undo: "{{ rollout_change.goal == 'undo' and rollout_target.resumes is undefined }}"
+    event: "{{ __rollout_event }}"

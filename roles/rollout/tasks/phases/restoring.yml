@@ -14,3 +14,4 @@
         step: finish
         run: "{{ __rollout_run }}"
         release: "{{ __rollout_release.id | default(omit) }}"
+        event: "{{ __rollout_event }}"

@@ -3,6 +3,7 @@
   inferfleet_switch:
     step: abandon
     run: "{{ __rollout_run }}"
+    event: "{{ __rollout_event }}"
   when: rollout_outcome.state == 'drained'
 
 - name: End the lease

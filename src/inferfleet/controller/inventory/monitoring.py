@@ -42,7 +42,7 @@ def _targets_of(variables: Variables, node_exporter_port: int) -> Iterator[tuple
             scheme = _scheme("ssl-certfile" in serving.deployments[name].args)
             labels = {"deployment": name, "model": endpoint["models"][0], **scheme}
             yield "engine", place["address"], endpoint["port"], labels
-        if serving.deployments and serving.watchdog_seconds and serving.metrics_folder:
+        if serving.serving and serving.watchdog_seconds and serving.metrics_folder:
             yield "node", place["address"], node_exporter_port, {}
     if "gateways" in groups:
         routing = read_settings("gateway", gateway.Settings, variables)

@@ -22,18 +22,18 @@ def wanted_routes(hosts: Sequence[str], hostvars: Json) -> dict[str, Route]:
 def model_checks(hosts: Sequence[str], hostvars: Json, gateway_key: object) -> dict[str, ModelCheck]:
     """A gateway without a key passes on the client's, which is then the deployment's."""
 
-    def check(deployment: serve.Deployment, key: str | None, minimum: str) -> ModelCheck:
+    def check(deployment: serve.Deployment, keys: Sequence[str], minimum: str) -> ModelCheck:
         probe = deployment.liveness.compile(ANY_MODEL)
         return {
             "path": probe["path"],
             "request": probe["request"],
             "seconds": probe["max_seconds"],
-            "key": str(gateway_key) if gateway_key else deployment.api_key or key,
+            "key": str(gateway_key) if gateway_key else next(iter(keys), None),
             "minimum": deployment.min_ready or minimum,
         }
 
     checks: dict[str, ModelCheck] = {}
-    key = None
+    shared: list[str] = []
     for host in hosts:
         variables = Variables.of(hostvars[host])
         try:
@@ -47,10 +47,11 @@ def model_checks(hosts: Sequence[str], hostvars: Json, gateway_key: object) -> d
             raise InputError(
                 f"Gateways serve the whole fleet, but the inventory is wrong for {host}:\n{error}"
             ) from error
-        key = settings.api_key
-        for name, deployment in settings.deployments.items():
-            checks |= dict.fromkeys(deployment.served_names(name), check(deployment, key, minimum))
-    return {**checks, ANY_MODEL: check(serve.Deployment.model_validate({"model": "/"}), key, "1")}
+        shared = serve.all_keys(settings.api_key, settings.api_keys)
+        for name, deployment in settings.serving.items():
+            own = check(deployment, settings.keys_of(deployment), minimum)
+            checks |= dict.fromkeys(deployment.served_names(name), own)
+    return {**checks, ANY_MODEL: check(serve.Deployment.model_validate({"model": "/"}), shared, "1")}
 
 
 def _place(host: str, variables: Json) -> Route:

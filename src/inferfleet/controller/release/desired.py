@@ -14,8 +14,8 @@ from ...host.driver.shapes import DriverSection
 from ...host.preflight.checks import PreflightSection
 from ...host.qualify.shapes import QualifySettings
 from ...host.rollout.leases import Run
+from ...host.serve import keys
 from ...host.serve.ports import FIRST_UNPRIVILEGED_PORT
-from ...host.serve.release import KEY_VARIABLE
 from ...host.serve.shapes import Identity, Place, ServeSection, Spanning
 from ...host.vendors.detection import AcceleratorSection
 from ..base.hashing import without_keys
@@ -68,15 +68,17 @@ def desired_state(
     gateway_keys: Mapping[str, object],
     inventory: spans.Inventory = lambda _: None,
 ) -> Desired:
-    """For an inference host. `gateway_keys` has the gateway_api_key of each gateway that demands one."""
+    """For an inference host. `gateway_keys` has each gateway's key, or its list of keys."""
     sections = compile_sections([*RELEASE_SETTINGS, "diagnose", "preflight", "rollout"], variables, context)
     settings = read_settings("serve", serve.Settings, variables)
-    for gateway_name, key in gateway_keys.items():
+    for gateway_name, given in gateway_keys.items():
+        demanded = set(map(str, given if isinstance(given, list) else [given]))
         for name, secrets in settings.secrets().items():
-            if secrets.get(KEY_VARIABLE) != str(key):
+            if not demanded <= keys.among(secrets):
                 raise InputError(
                     f"serve_deployments.{name} must have the key that the gateway {gateway_name} demands: clients "
-                    "send it on, and can also reach this host directly. Set serve_api_key to gateway_api_key."
+                    "send it on, and can also reach this host directly. Set serve_api_key to gateway_api_key, "
+                    "and serve_api_keys to gateway_api_keys."
                 )
     if "image" in sections["engine"]:
         sections["driver"]["in_container"] = True
@@ -85,7 +87,7 @@ def desired_state(
         if "span" in deployment:
             deployment["span"] |= spans.membership(name, variables, inventory)
     place = _place(settings, variables)
-    qualify = {name: item.qualify.compile(item.served_names(name)) for name, item in settings.deployments.items()}
+    qualify = {name: item.qualify.compile(item.served_names(name)) for name, item in settings.serving.items()}
     return {**sections, "identity": _identify(sections, settings, place["address"]), "fleet": place, "qualify": qualify}
 
 
@@ -127,10 +129,10 @@ def address_of(variables: Variables) -> str:
 
 def _place(settings: serve.Settings, variables: Variables) -> Place:
     endpoints: dict[str, Endpoint] = {
-        key: {"port": item.port, "models": item.served_names(key)} for key, item in settings.deployments.items()
+        key: {"port": item.port, "models": item.served_names(key)} for key, item in settings.serving.items()
     }
     shared: Spanning = {}
-    for key, item in settings.deployments.items():
+    for key, item in settings.serving.items():
         if item.span:
             shared["span"] = {"deployment": key, "hosts": item.hosts}
             if variables.render("inventory_hostname") != item.hosts[0]:
@@ -142,7 +144,7 @@ def _place(settings: serve.Settings, variables: Variables) -> Place:
         "endpoints": endpoints,
         "minimums": {
             model_name: item.min_ready
-            for key, item in settings.deployments.items()
+            for key, item in settings.serving.items()
             for model_name in item.served_names(key)
             if item.min_ready
         },

@@ -59,5 +59,6 @@ def _shared(name: str, settings: serve.Settings) -> dict[str, object]:
     return {
         **{key: getattr(deployment, key) for key in SHARED_KEYS},
         "devices": deployment.cards_needed,
-        "api_key": deployment.api_key or settings.api_key,
+        "api_key": settings.keys_of(deployment),
+        "state": deployment.state,
     }

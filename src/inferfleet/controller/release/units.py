@@ -8,7 +8,7 @@ from pathlib import Path
 
 import jinja2
 
-from ...host.serve import paths
+from ...host.serve import keys, paths
 from ...host.serve.plan import server_of
 from ...host.serve.shapes import ReleaseFile, ServePlan
 from ..base.project import PACKAGE
@@ -31,6 +31,10 @@ def quote_argument(text: object) -> str:
 def environment_file(env: Mapping[str, str]) -> str:
     escaped = {name: re.sub(r'(["\\`$])', r"\\\1", value) for name, value in env.items()}
     return "".join(f'{name}="{value}"\n' for name, value in sorted(escaped.items()))
+
+
+def _account(user: str, directives: Mapping[str, str]) -> str:
+    return f"{directives.get('User') or user}:{directives.get('Group', '')}"
 
 
 def release_files(
@@ -57,12 +61,17 @@ def release_files(
     for name, deployment in plan["deployments"].items():
         span = deployment.get("span", {"firewall": False, "launcher": []})
         launch = plan.get("launches", {}).get(name) or server_of(deployment)
+        env = keys.others(secrets[name])
         unit = jinja.get_template("container.service.j2" if "container" in launch else "deployment.service.j2").render(
-            name=name, deployment=deployment, launch=launch, span=span, has_secrets=bool(secrets[name]), **common
+            name=name, deployment=deployment, launch=launch, span=span, has_secrets=bool(env), **common
         )
         add(paths.unit_file(name), unit, [name])
-        if secrets[name]:
-            add(paths.secrets_file(name), environment_file(secrets[name]), [name], 0o600)
+        if env:
+            add(paths.secrets_file(name), environment_file(env), [name], 0o600)
+        if deployment["keyed"]:
+            # The running server reads it again, so it restarts none.
+            add(paths.keys_file(name), keys.file_text(keys.among(secrets[name])), [], 0o640)
+            files[str(paths.keys_file(name))]["reader"] = _account(plan["user"], deployment["systemd"])
         if span["firewall"]:
             rules = jinja.get_template("firewall.nft.j2").render(deployment=deployment, span=span, **common)
             add(paths.firewall_file(name), rules, [name])

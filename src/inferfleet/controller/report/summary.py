@@ -3,22 +3,24 @@
 from __future__ import annotations
 
 import textwrap
-import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 
 from ...host.base.records import Json
+from ...host.gateway.api import OperatorDrain
 from ...host.status.contents import Contents, hardware
 from ...host.status.survey import Survey
 from ..rollout.progress import outcome_of
 from ..rollout.transitions import advance, begin
+from . import wording
 from .wording import cards_in_words, condition, findings_of
 
 HEADINGS = ("HOST", "CARDS", "DRIVER", "ENGINE", "BUNDLES", "MODEL", "STATE")
 LONGEST_CELL = 32
 LONGEST_CAUSE = 400
+UNGROUPED_ROWS = 20
 INDENT = "    "
 # Where a host was when it was lost, by its last mark in rollout_outcome.
 STAGES = {
@@ -45,6 +47,7 @@ class Events:
     unreachable: bool = False
     blames_gateways: bool = False
     """The failure was a gateway's."""
+    drain: OperatorDrain | None = None
 
 
 @dataclass(frozen=True)
@@ -61,6 +64,7 @@ def row(host: str, variables: Json, events: Events, *, dry: bool) -> Row:
     state, remark, weight = _verdict(variables, survey, events, dry)
     if survey and weight is not Weight.FAILED:
         remark = " ".join(filter(None, [*_waiting(variables, survey, state), remark]))
+        remark = " ".join(filter(None, [*_set_aside(variables, events), remark]))
     cells = (
         cards_in_words(held.get("vendor"), held.get("cards", ())),
         held.get("driver"),
@@ -79,16 +83,12 @@ def gateway_row(name: str, events: Events) -> Row:
 
 def table(rows: Sequence[Row], columns: int) -> Iterator[tuple[str, Weight | None]]:
     """The lines. Failed hosts come last, where a long table leaves them on the screen."""
-    widths = [max(map(_width, column)) for column in zip(HEADINGS, *(row.cells for row in rows), strict=True)]
-
-    def line(cells: Sequence[str]) -> str:
-        return "".join(cell + " " * (width + 2 - _width(cell)) for cell, width in zip(cells, widths, strict=True))
-
-    yield line(HEADINGS).rstrip(), None
     ordered = sorted(rows, key=lambda row: row.weight)
-    for row in ordered:
-        text = line(row.cells)
-        if _width(text + row.remark) <= columns:
+    shown = list(_grouped(ordered)) if len(rows) > UNGROUPED_ROWS else ordered
+    heading, *texts = wording.columns([HEADINGS, *(row.cells for row in shown)])
+    yield heading.rstrip(), None
+    for row, text in zip(shown, texts, strict=True):
+        if wording.width(text + row.remark) <= columns:
             yield (text + row.remark).rstrip(), row.weight
             continue
         yield text.rstrip(), row.weight
@@ -100,6 +100,25 @@ def table(rows: Sequence[Row], columns: int) -> Iterator[tuple[str, Weight | Non
     yield ", ".join(f"{count} {state}" for state, count in counts.items()), None
 
 
+def _grouped(rows: Sequence[Row]) -> Iterator[Row]:
+    """One for all hosts that are alike. Failed ones are all named."""
+    alike: dict[Row, list[str]] = {}
+    for one in rows:
+        alike.setdefault(Row(one.cells[1:], one.remark, one.weight), []).append(one.cells[0])
+    for one, hosts in alike.items():
+        named = f"On {', '.join(hosts)}." if one.weight is Weight.FAILED and len(hosts) > 1 else ""
+        yield Row((wording.some_of(hosts, 1), *one.cells), f"{one.remark} {named}".strip(), one.weight)
+
+
+def _set_aside(variables: Json, events: Events) -> Iterator[str]:
+    if events.drain and (note := events.drain.get("note")):
+        yield f"Drained by {note['operator']} since {note['time']}{': ' + note['reason'] if note['reason'] else ''}."
+    elif events.drain:
+        yield "Drained on the gateway."
+    if stopped := variables.get("inferfleet_desired", {}).get("serve", {}).get("stopped"):
+        yield f"Stopped: {', '.join(stopped)}."
+
+
 def _contents(variables: Json, survey: Survey | None, events: Events) -> Contents:
     """Each source is newer or surer than the one before it."""
     found = variables.get("accelerator_facts")
@@ -107,6 +126,11 @@ def _contents(variables: Json, survey: Survey | None, events: Events) -> Content
     held.update(survey["contents"] if survey else {})
     held.update(events.contents or {})
     return held | hardware(variables["driver_runtime"]["record"]) if "driver_runtime" in variables else held
+
+
+def cause(variables: Json, events: Events) -> str:
+    """All of it, for a host that failed."""
+    return outcome_of(variables).get("cause") or events.failure.removeprefix("Task failed: ")
 
 
 def _verdict(variables: Json, survey: Survey | None, events: Events, dry: bool) -> tuple[str, str, Weight]:
@@ -132,13 +156,13 @@ def _verdict(variables: Json, survey: Survey | None, events: Events, dry: bool) 
         return "skipped", "The run did not get to this host.", Weight.CHANGED
     if dry and state == "staged":
         return "would change", "", Weight.CHANGED
-    return state, outcome.get("note", ""), Weight.FINE if state == "unchanged" else Weight.CHANGED
+    return state, outcome.get("note", ""), Weight.FINE if state in ("unchanged", "away") else Weight.CHANGED
 
 
 def _waiting(variables: Json, survey: Survey, state: str) -> Iterator[str]:
     """What a newer inferfleet has yet to bring to a sound host."""
     surveyed = [name for name, server in survey["servers"].items() if server.get("waiting")]
-    is_switched = state in ("updated", "undone", "removed")
+    is_switched = state in ("updated", "undone", "removed", "restarted")
     if names := variables.get("rollout_proof", {}).get("waiting") if is_switched else surveyed:
         yield f"inferfleet's change to the unit of {', '.join(names)} is waiting for its next restart."
     if survey.get("code_changed") and "verify_survey" in variables:
@@ -160,10 +184,5 @@ def _brief(message: str) -> str:
 
 
 def _clipped(text: str, length: int) -> str:
-    # A host's text must not steer the terminal.
-    text = "".join(character if character.isprintable() else "?" for character in " ".join(text.split()))
+    text = wording.printable(" ".join(text.split()))
     return text if len(text) <= length else f"{text[: length - 3]}..."
-
-
-def _width(text: str) -> int:
-    return len(text) + sum(unicodedata.east_asian_width(character) in "WF" for character in text)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 
@@ -39,5 +41,23 @@ def cards_in_words(vendor: str | None, models: Sequence[str]) -> str:
     return ", ".join(f"{count}x {name}" for name, count in Counter(names).items()) or vendor
 
 
-def some_of(names: Sequence[str], most: int) -> str:
-    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
+def printable(text: str) -> str:
+    """A host's text must not steer the terminal."""
+    plain = re.sub(r"\x1b\[[0-9;]*m", "", text).expandtabs()
+    return "".join(character if character.isprintable() else "?" for character in plain)
+
+
+def width(text: str) -> int:
+    return len(text) + sum(unicodedata.east_asian_width(character) in "WF" for character in text)
+
+
+def columns(rows: Sequence[Sequence[str]]) -> list[str]:
+    """Each cell is followed by two spaces or more."""
+    widths = [max(map(width, column)) for column in zip(*rows, strict=True)]
+    return [
+        "".join(cell + " " * (most + 2 - width(cell)) for cell, most in zip(row, widths, strict=True)) for row in rows
+    ]
+
+
+def some_of(names: Sequence[str], most: int, between: str = ", ") -> str:
+    return between.join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")

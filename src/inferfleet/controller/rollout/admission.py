@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterator
 
+from ...host.base.endpoints import NO_KEY_STAYS
 from ...host.driver import state as driver_state
 from ...host.engine import baseline
 from ...host.serve.paths import unit_name
@@ -41,6 +42,8 @@ def refusals(
             "The driver must change, but a vLLM server that inferfleet did not start is running (process "
             f"{', '.join(map(str, survey['hand_started']))}). Stop it, or take it over on the driver that it has first."
         )
+    if staged and staged.get("replaces_keys") and not desired["rollout"]["allow_downtime"]:
+        found += [f"{name} {NO_KEY_STAYS.format('its list of keys')}" for name in staged["replaces_keys"]]
     if (driver_pending or (staged and staged["changes_units"])) and desired["rollout"]["patches_only"]:
         part = "driver" if driver_pending else "units"
         found.append(f"rollout_patches_only is set, but this host's {part} would change too.")

@@ -11,7 +11,9 @@ from ..release.desired import Desired
 
 MAX_REASONS = 8
 IRREVERSIBLE = "the driver changes, which cannot be rolled back"
-Goal = Literal["release", "undo", "remove"]
+Goal = Literal["release", "undo", "remove", "restart", "drain", "undrain"]
+LEAVING = ("remove", "drain")
+"""After these goals the host takes no traffic."""
 
 
 class Group(TypedDict):
@@ -59,7 +61,7 @@ def to_release(survey: Survey, desired: Desired, vendor: str, staged: Target) ->
 
 def to_previous(survey: Survey, previous: Target) -> Change:
     change: Change = {
-        **_without_staging(survey, "undo", f"goes back to the release {previous['id']}"),
+        **without_staging(survey, "undo", f"goes back to the release {previous['id']}"),
         "inputs": previous["inputs"],
         "kind": previous["kind"],
         "endpoints": previous["endpoints"],
@@ -69,10 +71,10 @@ def to_previous(survey: Survey, previous: Target) -> Change:
 
 
 def to_nothing(survey: Survey) -> Change:
-    return _without_staging(survey, "remove", "loses its units, and gets its original files back")
+    return without_staging(survey, "remove", "loses its units, and gets its original files back")
 
 
-def _without_staging(survey: Survey, goal: Goal, reason: str) -> Change:
+def without_staging(survey: Survey, goal: Goal, reason: str) -> Change:
     return {
         "goal": goal,
         "vendor": survey["installed"].get("vendor", ""),

@@ -9,10 +9,12 @@ from typing import TypedDict
 
 from ...host.base.endpoints import Replica, Route
 from ...host.base.errors import FleetError
+from ...host.gateway.api import Absence
 from ...host.rollout.leases import Wanted
 from ...host.status.survey import Survey
+from ..release.desired import Desired
 from . import groups, trials
-from .changes import Change
+from .changes import LEAVING, Change
 from .member import Member
 from .transitions import Event, Switch
 from .waves import Move, WaveFields, plan_waves, replicas_of
@@ -101,6 +103,18 @@ def registry(surveys: Mapping[str, Survey]) -> dict[str, Route]:
     }
 
 
+def absences(hosts: Mapping[str, Desired], forget: bool) -> dict[str, Absence]:
+    return {
+        host: Absence(
+            minimum=desired["rollout"]["min_ready"],
+            minimums=desired["fleet"]["minimums"],
+            allow_downtime=desired["rollout"]["allow_downtime"],
+            forget=forget,
+        )
+        for host, desired in hosts.items()
+    }
+
+
 def undo_target(surveys: Sequence[Survey], named: str | None) -> UndoTarget:
     rollout = str(named or _last_rollout(surveys))
     known = {name for survey in surveys for name in survey["rollouts"]}
@@ -138,7 +152,7 @@ def _as_surveyed(replica: Replica, members: Mapping[str, Member]) -> Replica:
 def _wanted_models(members: Mapping[str, Member], replicas: Sequence[Replica]) -> set[str]:
     """A model that the whole fleet is dropping has no minimum to keep."""
     changing = {host: member.change for host, member in members.items() if member.change}
-    staying = [one for one in replicas if one["host"] not in changing or changing[one["host"]]["goal"] == "remove"]
+    staying = [one for one in replicas if one["host"] not in changing or changing[one["host"]]["goal"] in LEAVING]
     coming = [endpoint for change in changing.values() for endpoint in change["endpoints"].values()]
     return {model for item in (*staying, *coming) for model in item["models"]}
 

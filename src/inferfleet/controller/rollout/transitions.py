@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Literal, NotRequired, TypedDict
 
+from ...host.status.history import Report
 from .changes import Goal
 
 Phase = Literal[
@@ -11,6 +12,7 @@ Phase = Literal[
     "planning",
     "staged",
     "claiming",
+    "holding",
     "draining",
     "measuring",
     "switching",
@@ -32,6 +34,11 @@ Outcome = Literal[
     "updated",
     "undone",
     "removed",
+    "restarted",
+    "drained by hand",
+    "undrained",
+    "away",
+    "retired",
     "staged",
     "refused",
     "kept",
@@ -43,7 +50,14 @@ Outcome = Literal[
 State = Outcome | Literal["staging", "switching"]
 EventKind = Literal["ok", "failed", "halted", "unreachable", "recalled"]
 
-REACHED: dict[Goal, Outcome] = {"release": "updated", "undo": "undone", "remove": "removed"}
+REACHED: dict[Goal, Outcome] = {
+    "release": "updated",
+    "undo": "undone",
+    "remove": "removed",
+    "restart": "restarted",
+    "drain": "drained by hand",
+    "undrain": "undrained",
+}
 
 
 class Switch(TypedDict):
@@ -120,6 +134,12 @@ def advance(host: HostRollout, event: Event) -> HostRollout:
             return {**host, "phase": "done", "state": _when_lost(host)}
 
 
+def for_history(host: HostRollout, reason: str) -> Report:
+    """How the switch ends, if the phase that the host is in succeeds."""
+    outcome = REACHED[host["switch"]["goal"]] if host["state"] == "switching" else host["state"]
+    return {"outcome": outcome, "note": " ".join(filter(None, [reason, host.get("cause") or host.get("note")]))}
+
+
 def after_recall(recalled: HostRollout, rollback: HostRollout) -> HostRollout:
     """`rollback` is the outcome of the second rollout, which was to take the release off a `recalled` host."""
     if rollback["state"] == "undone" and "cause" not in rollback:
@@ -148,6 +168,10 @@ def _after_success(host: HostRollout, event: Event) -> HostRollout:
             return {"phase": "staged", "state": "staged", "switch": switch} if switch else {"phase": "done"}
         case "staged":
             return {"phase": "claiming", "state": "switching"}
+        case "claiming" if host["switch"]["goal"] in ("drain", "undrain"):
+            return {"phase": "holding"}
+        case "holding":
+            return {"phase": "unlocking", "state": REACHED[host["switch"]["goal"]]}
         case "claiming":
             return {"phase": "draining", **_rollback_options(host["switch"], event)}
         case "draining":
@@ -191,6 +215,8 @@ def _after_failure(host: HostRollout, cause: str) -> HostRollout:
             return {"phase": "done", "state": "refused", "cause": cause}
         case "claiming":
             return {"phase": "unlocking", "state": "refused", "cause": cause}
+        case "holding":
+            return {"phase": "unlocking", "state": "failed", "cause": cause}
         case "draining" | "measuring" if host["switch"]["proved"]:
             return {"phase": "restoring", "state": "kept", "cause": cause}
         case "switching" | "qualifying" | "undraining" | "baking":

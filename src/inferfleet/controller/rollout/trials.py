@@ -76,10 +76,15 @@ def recalls(hosts: Mapping[str, Switched]) -> dict[str, str]:
 
 
 def _is_new(host: str, members: Mapping[str, Member]) -> bool:
-    """A rollback, a repair, and a change that restarts nothing are not."""
+    """A rollback, a repair, and a change that starts nothing are not."""
     own = members[host].change
     group = [members[one].change for one in own.get("group", {}).get("hosts", [host])] if own else []
-    return any(change["is_new"] and change["stops"] for change in group if change)
+    return any(change["is_new"] and _starts(change) for change in group if change)
+
+
+def _starts(change: Change) -> bool:
+    # A worker has no endpoint.
+    return any(name in change["endpoints"] or "span" in change for name in change["stops"])
 
 
 def _models(change: Change) -> set[str]:

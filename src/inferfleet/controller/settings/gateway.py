@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from ipaddress import ip_address, ip_network
 from typing import Annotated, Self, TypedDict, cast
 
@@ -9,8 +10,10 @@ from pydantic import AfterValidator, Field, model_validator
 
 from ...host.base.errors import InputError
 from ..base.schema import Context, RoleSettings
-from .serve import ApiKey
+from ..base.variables import Variables, read_settings
+from .serve import ApiKey, all_keys
 
+NOT_IN_SECTION = {"api_key", "api_keys", "tls_certificate", "tls_key"}
 VAULT_MARK = b"$ANSIBLE_VAULT;"
 PEM_MARKS = {"certificate": b"CERTIFICATE-----", "key": b"PRIVATE KEY-----"}
 
@@ -42,6 +45,7 @@ class Settings(RoleSettings):
     address: Annotated[str, AfterValidator(_ip_address)] = "0.0.0.0"
     port: int = Field(default=8080, ge=1, le=65535)
     api_key: ApiKey | None = None
+    api_keys: list[ApiKey] = Field(default=[])
     max_request_mib: int = Field(default=16, ge=1, le=64)
     max_connections: int = Field(default=2000, ge=1, le=100_000)
     tls_certificate: str | None = None
@@ -59,10 +63,17 @@ class Settings(RoleSettings):
         # The role reads and sends the TLS files on every run, so their paths are enough.
         tls = {"certificate": self.tls_certificate, "key": self.tls_key}
         return {
-            **cast(GatewaySection, self.model_dump(mode="json", exclude={"api_key", "tls_certificate", "tls_key"})),
-            "keyed": self.api_key is not None,
+            **cast(GatewaySection, self.model_dump(mode="json", exclude=NOT_IN_SECTION)),
+            "keyed": bool(self.api_key or self.api_keys),
             "tls": {part: _pem_path(context, part, name) for part, name in tls.items() if name} or None,
         }
+
+
+def keys_of(variables: Mapping[str, object]) -> list[str]:
+    """A gateway's, from its variables. Its own host checks the rest of them."""
+    own = {name: variables[name] for name in ("gateway_api_key", "gateway_api_keys") if variables.get(name)}
+    settings = read_settings("gateway", Settings, Variables.of(own))
+    return all_keys(settings.api_key, settings.api_keys)
 
 
 def _pem_path(context: Context, part: str, name: str) -> str:

@@ -34,6 +34,9 @@ class RolloutSection(TypedDict):
     allow_undone: bool
     bake_seconds: int
     accept: list[Difference]
+    away: bool
+    reason: str
+    deployments: list[str]
     undo: str | None
     coordinator: str | None
     drain_tasks: str | None
@@ -51,6 +54,9 @@ class Settings(RoleSettings):
     allow_undone: bool = False
     bake_seconds: int = Field(default=60, ge=0, le=86_400)
     accept: list[Difference] = []
+    away: bool = False
+    reason: str = Field(default="", max_length=500, coerce_numbers_to_str=True)
+    deployments: list[str] = []
     undo: str | None = None
     coordinator: str | None = None
     drain_tasks: str | None = None

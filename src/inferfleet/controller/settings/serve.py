@@ -9,8 +9,9 @@ from typing import Annotated, Literal, Self, cast
 from pydantic import AfterValidator, BeforeValidator, Field, JsonValue, StringConstraints, model_validator
 
 from ...host.base.secrets import is_secret
+from ...host.serve import keys
+from ...host.serve.keys import KEY_VARIABLE
 from ...host.serve.ports import FIRST_UNPRIVILEGED_PORT, LOW_PORT_DIRECTIVES
-from ...host.serve.release import KEY_VARIABLE
 from ...host.serve.shapes import DeploymentSection, ServeSection
 from ..base.numbers import require_spelling
 from ..base.schema import Context, RoleSettings, Strict
@@ -68,6 +69,10 @@ def _devices(value: object) -> object:
     return value
 
 
+def all_keys(one: str | None, more: list[str]) -> list[str]:
+    return list(dict.fromkeys(filter(None, [one, *more])))
+
+
 Line = Annotated[str, BeforeValidator(_one_line)]
 ApiKey = Annotated[Line, AfterValidator(_fits_a_header)]
 Environment = Annotated[
@@ -90,6 +95,8 @@ class Deployment(Strict):
     args: Annotated[dict[str, JsonValue], BeforeValidator(flags.spelt), AfterValidator(flags.normalise)] = {}
     env: Environment = {}
     api_key: ApiKey | None = None
+    api_keys: list[ApiKey] = []
+    state: Literal["serving", "stopped"] = "serving"
     entrypoint: Literal["auto", "serve", "api_server"] = "auto"
     probes: list[Probe] = []
     liveness: Probe = Probe(prompt="Hello", path="/v1/completions", max_tokens=1, max_seconds=30)
@@ -166,6 +173,7 @@ class Settings(RoleSettings):
     user: str = Field(default="inferfleet", pattern=r"^[a-z_][a-z0-9_-]{0,31}$")
     env: Environment = {}
     api_key: ApiKey | None = None
+    api_keys: list[ApiKey] = []
     address: str | None = Field(default=None, pattern=r"^[\w.:-]+$")
     span_address: str | None = Field(default=None, pattern=r"^[\w.-]+$")
     watchdog_seconds: int = Field(default=300, ge=0)
@@ -173,11 +181,18 @@ class Settings(RoleSettings):
     metrics_drift_seconds: int = Field(default=600, gt=0)
     takeover: bool = False
 
+    @property
+    def serving(self) -> dict[str, Deployment]:
+        return {name: item for name, item in self.deployments.items() if item.state == "serving"}
+
+    def keys_of(self, deployment: Deployment) -> list[str]:
+        return all_keys(deployment.api_key, deployment.api_keys) or all_keys(self.api_key, self.api_keys)
+
     @model_validator(mode="after")
     def _nothing_is_shared(self) -> Self:
         if self.user == "root":
             raise ValueError("serve_user cannot be root: servers run unprivileged.")
-        for (first, one), (second, other) in combinations(self.deployments.items(), 2):
+        for (first, one), (second, other) in combinations(self.serving.items(), 2):
             if one.span or other.span:
                 raise ValueError(f"a member of a `span` runs nothing else, but this host has {first} and {second}.")
             both = f"serve_deployments.{first} and serve_deployments.{second} both use"
@@ -189,18 +204,22 @@ class Settings(RoleSettings):
         return self
 
     def compile(self, context: Context) -> ServeSection:
-        deployments = {name: self._compile(name, item, context) for name, item in self.deployments.items()}
+        deployments = {name: self._compile(name, item, context) for name, item in self.serving.items()}
         plain = self.model_dump(include={"user", "watchdog_seconds", "metrics_folder", "metrics_drift_seconds"})
-        return cast(ServeSection, {**plain, "deployments": deployments})
+        stopped = {
+            name: compile_source(item.model, context, f"serve_deployments.{name}.model")
+            for name, item in self.deployments.items()
+            if item.state == "stopped"
+        }
+        return cast(ServeSection, {**plain, "deployments": deployments, **({"stopped": stopped} if stopped else {})})
 
     def secrets(self) -> dict[str, dict[str, str]]:
         """For each deployment, the part of its environment that `compile` leaves out."""
         found = {}
-        for name, deployment in self.deployments.items():
+        for name, deployment in self.serving.items():
             env = {**self.env, **deployment.env}
-            if key := deployment.api_key or self.api_key:
-                env[KEY_VARIABLE] = key
             found[name] = {variable: value for variable, value in env.items() if is_secret(variable, value)}
+            found[name] |= keys.as_secrets(self.keys_of(deployment))
         return found
 
     def _compile(self, name: str, deployment: Deployment, context: Context) -> DeploymentSection:
@@ -215,7 +234,7 @@ class Settings(RoleSettings):
             "cards_needed": deployment.cards_needed,
             "flags": flags.command_line(deployment.command_flags(name)),
             "env": {variable: value for variable, value in env.items() if not is_secret(variable, value)},
-            "keyed": bool(deployment.api_key or self.api_key),
+            "keyed": bool(self.keys_of(deployment)),
             "liveness": deployment.liveness.compile(names[0]),
             "probes": [probe.compile(names[0]) for probe in deployment.probes],
         }

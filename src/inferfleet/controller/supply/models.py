@@ -17,6 +17,7 @@ from ...host.base.files import sha256_json
 from ...host.model.contents import OTHER_FORMATS, require_whole
 from ...host.model.managed import item
 from ...host.model.shapes import FolderSource, HubSource, Manifest, ModelFile, ModelSource, SentSource
+from ...host.serve.shapes import ServeSection
 from . import cache, folders
 from .delivery import Transfer
 from .download import download
@@ -40,6 +41,11 @@ class Pin(TypedDict):
 
 def model_of(source: HubSource | FolderSource) -> Model:
     return _from_folder(source) if "src" in source else _from_hub(source)
+
+
+def sources_of(serve: ServeSection) -> dict[str, ModelSource]:
+    """By deployment. A stopped one keeps its model."""
+    return {**{name: item["model"] for name, item in serve["deployments"].items()}, **serve.get("stopped", {})}
 
 
 def deliver(

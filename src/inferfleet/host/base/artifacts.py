@@ -133,9 +133,9 @@ class Store:
                 self._append(item, source, offset, length)
         parcel.unlink()
 
-    def prune(self, keep: Collection[str]) -> list[str]:
+    def prune(self, keep: Collection[str], *, check: bool = False) -> list[str]:
         """Remove every file whose checksum is not in `keep`."""
-        return remove_others(self.root, keep)
+        return remove_others(self.root, keep, check=check)
 
     def _beside(self, item: Item, suffix: str) -> Path:
         # The name is hashed because it may already be as long as a name can be.
@@ -169,14 +169,14 @@ class Store:
         self.seal(item)
 
 
-def remove_others(folder: Path, keep: Collection[str]) -> list[str]:
+def remove_others(folder: Path, keep: Collection[str], *, check: bool = False) -> list[str]:
     """Remove the folders in `folder` that have a name of ours, a hash, unless it is in `keep`."""
     others = sorted(
         path
         for path in folder.glob("*")
         if path.name not in keep and re.fullmatch(r"(.+-)?[0-9a-f]{16,64}", path.name) and not path.is_symlink()
     )
-    for path in others:
+    for path in () if check else others:
         shutil.rmtree(path)
     return [str(path) for path in others]
 

@@ -4,6 +4,13 @@ from __future__ import annotations
 
 from typing import TypedDict
 
+OPERATOR, AWAY = "operator", "rollout_away"
+"""Who drains a replica, apart from a run."""
+NO_KEY_STAYS = (
+    "would keep none of its keys, so every client would get status 401. Put the old and the new key in {} until the "
+    "clients have moved, or agree to the downtime with `-e rollout_allow_downtime=true`."
+)
+
 
 class Endpoint(TypedDict):
     port: int

@@ -39,7 +39,7 @@ def make_directory(path: Path, mode: int = 0o755) -> None:
         path.chmod(mode)
 
 
-def write_atomic(path: Path, content: bytes, mode: int = 0o644) -> None:
+def write_atomic(path: Path, content: bytes, mode: int = 0o644, group: int = -1) -> None:
     """Replace `path` by rename, so that a reader or a crash sees the old content or the new."""
     make_directory(path.parent)
     descriptor, temporary = tempfile.mkstemp(dir=path.parent, prefix=".inferfleet-")
@@ -47,6 +47,7 @@ def write_atomic(path: Path, content: bytes, mode: int = 0o644) -> None:
         with os.fdopen(descriptor, "wb") as stream:
             stream.write(content)
             stream.flush()
+            os.fchown(descriptor, -1, group)
             os.fchmod(descriptor, mode)
             os.fsync(descriptor)
         os.replace(temporary, path)

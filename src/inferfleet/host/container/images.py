@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+import contextlib
+import gzip
 import os
 import re
 import shutil
 import tempfile
+import zlib
 from pathlib import Path
-from typing import Collection
+from typing import Collection, Iterator
 
 from ..base import artifacts
 from ..base.errors import FleetError
-from ..base.files import sha256_json
+from ..base.files import CHUNK, sha256_json
 from ..base.records import locked
 from .client import LONG_SECONDS, Client, bare_id
 from .shapes import ImageSection, Login
@@ -68,9 +71,9 @@ def pull(client: Client, reference: str, login: Login | None) -> str:
 def load(client: Client, archive: Path) -> str:
     """The archive is then removed, since the runtime has a copy."""
     artifacts.require_space(storage(client), archive.stat().st_size, "the image")
-    with locked(archive.parent.parent):
+    with locked(archive.parent.parent), _loadable(client, archive) as source:
         before = client.images()
-        outcome = client.attempt("load", f"--input={archive}", timeout=LONG_SECONDS)
+        outcome = client.attempt("load", f"--input={source}", timeout=LONG_SECONDS)
         names = re.findall(r"^Loaded image[^:]*: (.+)", outcome.stdout, re.MULTILINE)
         loaded = {tagged(client, name) for line in names for name in line.split(",")}
         for tag, image in client.images().items():
@@ -88,6 +91,25 @@ def load(client: Client, archive: Path) -> str:
     return str(loaded.pop())
 
 
+@contextlib.contextmanager
+def _loadable(client: Client, archive: Path) -> Iterator[Path]:
+    """Debian 12's podman fails on an archive that gzip has compressed."""
+    with archive.open("rb") as stream:
+        is_gzip = stream.read(2) == b"\x1f\x8b"
+    if client.program != "podman" or not is_gzip:
+        yield archive
+        return
+    with tempfile.NamedTemporaryFile(dir=archive.parent) as plain, gzip.open(archive) as packed:
+        try:
+            shutil.copyfileobj(packed, plain, CHUNK)
+            plain.flush()
+        except (OSError, EOFError, zlib.error) as error:
+            raise FleetError(
+                f"engine_image: {archive.name} could not be unpacked in {archive.parent}: {error}"
+            ) from error
+        yield Path(plain.name)
+
+
 def require_architecture(found: str, title: str) -> None:
     machine = os.uname().machine
     if found not in (machine, wanted := ARCHITECTURES.get(machine, machine)):
@@ -97,8 +119,8 @@ def require_architecture(found: str, title: str) -> None:
         )
 
 
-def prune(client: Client, kept: Collection[str]) -> list[str]:
+def prune(client: Client, kept: Collection[str], *, check: bool) -> list[str]:
     """The runtime keeps an image that has another tag, or that someone's container uses."""
     ours = [tag for tag in client.images() if tag.rpartition(":")[0] in (BASES, LAYERS) and tag not in kept]
     # Layers go before their bases.
-    return [tag for tag in sorted(ours, reverse=True) if client.attempt("rmi", tag).status == 0]
+    return [tag for tag in sorted(ours, reverse=True) if check or client.attempt("rmi", tag).status == 0]

@@ -50,5 +50,5 @@ def stamp(record: EngineRecord) -> str:
     return record["stamp"]
 
 
-def prune(records: Sequence[EngineRecord]) -> list[str]:
-    return [path for runtime in RUNTIMES.values() for path in runtime.prune(records)]
+def prune(records: Sequence[EngineRecord], *, check: bool = False) -> list[str]:
+    return [path for runtime in RUNTIMES.values() for path in runtime.prune(records, check=check)]

@@ -181,15 +181,19 @@ class HostRuntime(ABC):
         has_files = patch.can_apply(layout.PATCH_STATE, request)
         return None if has_files else "the host's copy of a file of its bundles is missing or damaged"
 
-    def prune(self, kept: Sequence[EngineRecord]) -> list[str]:
+    def prune(self, kept: Sequence[EngineRecord], *, check: bool = False) -> list[str]:
         removed = []
-        baseline.prune(list(kept))
+        if not check:
+            baseline.prune(list(kept))
         if layout.ENGINES.is_dir():
             # An engine_python may itself point into a folder that we once built.
             paths = [path for record in kept for path in (record.get("root"), record.get("python")) if path]
             with folders.locked():
-                removed = remove_others(layout.ENGINES, {part for path in paths for part in Path(path).parts})
-        return removed + store("packages").prune({sha256 for record in kept for sha256 in record.get("packages", ())})
+                removed = remove_others(
+                    layout.ENGINES, {part for path in paths for part in Path(path).parts}, check=check
+                )
+        packages = {sha256 for record in kept for sha256 in record.get("packages", ())}
+        return removed + store("packages").prune(packages, check=check)
 
     def _layout(self, request: Request, base: Interpreter, root: Path) -> Layout:
         return self.layout(request, base, root, str(site_of(root, base.platform["python"])))

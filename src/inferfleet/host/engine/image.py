@@ -160,14 +160,14 @@ class Image:
             return layers.obstacle(record["container"])
         return None
 
-    def prune(self, kept: Sequence[EngineRecord]) -> list[str]:
-        removed = artifacts.store("images").prune(())
+    def prune(self, kept: Sequence[EngineRecord], *, check: bool = False) -> list[str]:
+        removed = artifacts.store("images").prune((), check=check)
         containers = [record["container"] for record in kept if "container" in record]
         for program in (name for name in client.PROGRAMS if layers.folder(name).is_dir()):
             # The site may have retired a runtime that no kept release uses.
             own = [one for one in containers if one["program"] == program]
             if own or (program in client.installed() and Client(program).attempt("info").status == 0):
-                removed += layers.prune(program, own)
+                removed += layers.prune(program, own, check=check)
         return removed
 
 

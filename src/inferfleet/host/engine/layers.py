@@ -193,9 +193,10 @@ def findings(container: ContainerRecord) -> list[Finding]:
     return [Finding("image", tag_of(layer), f"{cause}. {LOST}")] if cause else []
 
 
-def prune(program: str, kept: Sequence[ContainerRecord]) -> list[str]:
+def prune(program: str, kept: Sequence[ContainerRecord], *, check: bool) -> list[str]:
     client, tags = Client(program), {images.pin_of(one["source"]) for one in kept}
     with locked(folder(program)):
-        inside.remove_leftovers(client)
-        removed = images.prune(client, tags | {tag_of(one["layer"]) for one in kept})
-        return removed + remove_others(folder(program), {one["layer"]["state"] for one in kept})
+        if not check:
+            inside.remove_leftovers(client)
+        removed = images.prune(client, tags | {tag_of(one["layer"]) for one in kept}, check=check)
+        return removed + remove_others(folder(program), {one["layer"]["state"] for one in kept}, check=check)

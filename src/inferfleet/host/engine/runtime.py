@@ -184,5 +184,5 @@ class Runtime(Protocol):
     def obstacle(self, record: EngineRecord, request: PatchRequest) -> str | None:
         """Why the host cannot return to this engine and these patches by itself."""
 
-    def prune(self, kept: Sequence[EngineRecord]) -> list[str]:
+    def prune(self, kept: Sequence[EngineRecord], *, check: bool = False) -> list[str]:
         """Remove what this runtime has made and no kept record of any kind names. Returns what it removed."""

@@ -5,20 +5,19 @@ from __future__ import annotations
 import json
 from dataclasses import asdict
 from pathlib import Path
-from typing import Callable, Collection, Iterable, Mapping, TypedDict
+from typing import Callable, Collection, Iterable, Mapping, Sequence, TypedDict
 
 from ..base import endpoints as shared
 from ..base import layout
-from ..base.endpoints import Replica, Route
+from ..base.endpoints import AWAY, OPERATOR, Replica, Route, minimum_of
 from ..base.errors import FleetError, InputError
 from ..base.results import Diff, Result
-from . import live
+from . import live, notes
 from .control import Control, wait_for
 from .registry import Endpoint, Entry, Registry, make_entry
 from .servers import Servers
 
 HERE = Control(layout.STATE / "gateway", Path("/run/inferfleet-gateway"))
-OPERATOR = "operator"
 UP_SECONDS = 30
 FIRST_CHECK_SECONDS = 5
 # As long as a client may take to send its headers.
@@ -28,10 +27,23 @@ NOT_SET_UP = (
 )
 
 
-class OperatorDrain(TypedDict):
+class _MayHaveNote(TypedDict, total=False):
+    note: notes.Note
+
+
+class OperatorDrain(_MayHaveNote):
     host: str
     deployment: str
     servers: list[str]
+
+
+class Absence(TypedDict):
+    """Of a host that is to get no traffic, and may be out of reach."""
+
+    minimum: str
+    minimums: dict[str, str]
+    allow_downtime: bool
+    forget: bool
 
 
 class GatewayResult(Result, total=False):
@@ -57,19 +69,24 @@ def drain(
     if not owner or owner == OPERATOR:
         raise InputError(f"`owner` must name the run that drains, and cannot be {owner!r}.")
     result = _change(control, lambda registry: registry.with_drain(host, deployments, owner), check)
+    return {**result, **settled(control, host, check)}
 
-    def settled() -> bool:
+
+def settled(control: Control, host: str, check: bool) -> GatewayResult:
+    """Wait until a drain that was just set holds for every request."""
+
+    def is_idle() -> bool:
         with control.locked():
             return live.old_routes_are_idle(control)
 
-    late = not check and not wait_for(settled, ROUTING_SECONDS)
+    late = not check and not wait_for(is_idle, ROUTING_SECONDS)
     report = _report(control, [host], check)
     if late:
         report["warnings"].append(
             f"{host}: a client from before the gateway's last reload is still sending its request after "
             f"{ROUTING_SECONDS} s. That request may reach this host in spite of the drain."
         )
-    return {**result, **report}
+    return report
 
 
 def serve(
@@ -78,15 +95,18 @@ def serve(
     endpoints: dict[str, shared.Endpoint],
     *,
     timeout: float = UP_SECONDS,
+    stays_away: bool = False,
     check: bool = False,
     control: Control = HERE,
 ) -> GatewayResult:
     """Route to exactly these endpoints of `host`, lift our drains on it, and wait until HAProxy sees them up."""
     entries = {host: make_entry(host, address, endpoints)}
-    result = _change(control, lambda registry: registry.with_entries(entries).without_drains(host), check)
+    away = [host] if stays_away else []
+    result = _change(control, lambda old: old.with_entries(entries).without_drains(host).with_away(away), check)
 
     def down() -> list[Endpoint]:
-        return [item for item, servers in _look(control) if item.host == host and not servers.is_up(item)]
+        own = [(item, servers) for item, servers in _look(control) if item.host == host and item.owner != AWAY]
+        return [item for item, servers in own if not servers.is_up(item)]
 
     if not check and not wait_for(lambda: not down(), timeout) and (missing := down()):
         checks = ", ".join(f"http://{item.target}/health ({item.deployment})" for item in missing)
@@ -97,10 +117,20 @@ def serve(
     return {**result, **_report(control, [host], check)}
 
 
-def register(hosts: Mapping[str, Route], *, check: bool = False, control: Control = HERE) -> GatewayResult:
-    """Set the entries of `hosts`, and leave other hosts and all drains as they are."""
-    entries = _entries(hosts)
-    result = _change(control, lambda registry: registry.with_entries(entries), check)
+def register(
+    hosts: Mapping[str, Route],
+    *,
+    absent: Mapping[str, Absence] | None = None,
+    check: bool = False,
+    control: Control = HERE,
+) -> GatewayResult:
+    """Set the entries of `hosts`, drain or forget the `absent`, and leave other hosts and all drains as they are."""
+    away = absent or {}
+    gone = {host: Entry() for host, absence in away.items() if absence["forget"]}
+    entries = {**_entries(hosts), **gone}
+    if away and control.generation():
+        _require_spared(away, replicas(control))
+    result = _change(control, lambda registry: registry.with_entries(entries).with_away(away.keys() - gone), check)
     if result["changed"] and not check:
         # An endpoint counts as ready only once it has passed a check.
         wait_for(lambda: all(servers.is_checked(item) for item, servers in _look(control)), FIRST_CHECK_SECONDS)
@@ -110,10 +140,26 @@ def register(hosts: Mapping[str, Route], *, check: bool = False, control: Contro
     return {**result, **_report(control, hosts, check), "replicas": found, "unrouted": sorted(unrouted)}
 
 
-def verify(hosts: Mapping[str, Route], *, down: Collection[str] = (), control: Control = HERE) -> GatewayResult:
+def _require_spared(absent: Mapping[str, Absence], found: Sequence[Replica]) -> None:
+    for host, absence in absent.items():
+        taken = {model for one in found if one["host"] == host and one["ready"] for model in one["models"]}
+        for model in () if absence["allow_downtime"] else sorted(taken):
+            serving = [one for one in found if model in one["models"]]
+            left = sum(one["ready"] and one["host"] not in absent for one in serving)
+            if left < (minimum := minimum_of(absence["minimums"].get(model, absence["minimum"]), len(serving))):
+                raise FleetError(
+                    f"Without {host}, {model} would have {left} ready, below its minimum of {minimum}. "
+                    "Add a replica, or agree to the downtime with `-e rollout_allow_downtime=true`."
+                )
+
+
+def verify(
+    hosts: Mapping[str, Route], *, down: Collection[str] = (), away: Collection[str] = (), control: Control = HERE
+) -> GatewayResult:
     """What keeps the gateway from routing to exactly these endpoints of `hosts`. It is not blamed for those `down`."""
-    entries = _entries(hosts)
-    pairs = [(item, servers) for item, servers in _look(control) if item.host in hosts]
+    hosts = {host: route for host, route in hosts.items() if host not in away}
+    entries, seen = _entries(hosts), _look(control)
+    pairs = [(item, servers) for item, servers in seen if item.host in hosts]
     routes = _routes(item for item, _ in pairs)
     wanted = _routes(Registry({host: entry for host, entry in entries.items() if entry}).endpoints())
     findings = [
@@ -123,6 +169,8 @@ def verify(hosts: Mapping[str, Route], *, down: Collection[str] = (), control: C
         for host in hosts
         if routes.get(host) != wanted.get(host)
     ]
+    routed = sorted({item.host for item, _ in seen if item.host in away and item.owner != AWAY})
+    findings += [f"{host}: it is marked as away, but the gateway has not been told. Run site.yml" for host in routed]
     for item, servers in pairs:
         if item.owner:
             findings.append(f"{item.host}: {item.deployment} is drained by {item.owner}")
@@ -195,11 +243,15 @@ def _report(control: Control, hosts: Collection[str], check: bool) -> GatewayRes
         for item, servers in _look(control)
         if item.host in hosts and (held := servers.operator_drains(item))
     ]
+    for item in drains:
+        if note := notes.load(control).get(item["host"]):
+            item["note"] = note
     return {
         "operator_drains": drains,
         "warnings": [
             f"{item['host']}: an operator drained {item['deployment']} on the gateway, and it stays drained. "
-            f"To lift that, set the state to ready and the weight above 0 on {', '.join(item['servers'])}."
+            f"playbooks/undrain.yml lifts that from {', '.join(item['servers'])}."
             for item in drains
+            if "note" not in item
         ],
     }

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ..base.errors import FleetError
 from ..base.records import RecordKind
-from . import generations, recovery
+from . import generations, notes, recovery
 from .control import MASTER, SERVERS_FILE, Control, wait_for
 from .generations import CURRENT, GatewaySetup, Generation
 from .registry import Registry
@@ -72,7 +72,7 @@ def converge(control: Control, setup: GatewaySetup, old: Registry, new: Registry
         _reroute(control, generation, new)
     save_record(control, new)
     if running:
-        if not wait_for(lambda: not _send(control, _corrections(control, new)), SETTLE_SECONDS):
+        if not wait_for(lambda: not send(control, _corrections(control, new)), SETTLE_SECONDS):
             raise FleetError(f"HAProxy does not act on `{'; '.join(_corrections(control, new))}`.")
         control.save_servers()
     return True
@@ -102,7 +102,7 @@ def _reroute(control: Control, generation: Generation, registry: Registry) -> No
         generation.write()
         control.save_servers()
         servers = read_servers(control) if running else _saved_servers(control.folder / CURRENT)
-        generation.start_with(servers.carried_to(registry.endpoints()))
+        generation.start_with(servers.carried_to(registry.endpoints(), notes.load(control)))
         generations.make_current(generation.folder)
         if running and not control.reload():
             generations.make_current(control.folder / running)
@@ -120,11 +120,11 @@ def _saved_servers(generation: Path) -> Servers:
 
 
 def _corrections(control: Control, registry: Registry) -> list[str]:
-    servers = read_servers(control)
-    return [command for endpoint in registry.endpoints() for command in servers.corrections(endpoint)]
+    servers, noted = read_servers(control), notes.load(control)
+    return [command for item in registry.endpoints() for command in servers.corrections(item, item.host in noted)]
 
 
-def _send(control: Control, commands: list[str]) -> bool:
+def send(control: Control, commands: list[str]) -> bool:
     """Returns whether there was anything to send."""
     for command in commands:
         if answer := control.ask(command).strip():

@@ -11,6 +11,8 @@ from typing import Collection, Mapping, TypedDict
 from ..base import endpoints as shared
 from ..base.errors import FleetError, InputError
 
+WHOLE_HOST = "*"
+"""In place of a deployment's name, for a host that is away. It may not be registered yet."""
 LONGEST_LABEL = 64
 LONGEST_MODEL_BYTES = 1024
 
@@ -60,10 +62,14 @@ class Registry:
 
     def endpoints(self) -> list[Endpoint]:
         return [
-            Endpoint(host, name, entry["ip"], item["port"], tuple(item["models"]), self.drains.get(host, {}).get(name))
+            Endpoint(host, name, entry["ip"], item["port"], tuple(item["models"]), self._owner(host, name))
             for host, entry in sorted(self.hosts.items())
             for name, item in sorted(entry["endpoints"].items())
         ]
+
+    def _owner(self, host: str, deployment: str) -> str | None:
+        drains = self.drains.get(host, {})
+        return drains.get(WHOLE_HOST) or drains.get(deployment)
 
     def with_entries(self, entries: Mapping[str, Entry]) -> Registry:
         """With these results of `make_entry` in place of their hosts' old ones. An empty one forgets its host."""
@@ -71,7 +77,8 @@ class Registry:
         # A registry that was read back from HAProxy knows such a host by its label.
         known = {**self.hosts, **{label(host): Entry() for host in entries if label(host) != host}}
         hosts = {host: entry for host, entry in {**known, **updated}.items() if entry}
-        changed = Registry(hosts, {host: drain for host, drain in self.drains.items() if host in hosts})
+        drains = {host: drain for host, drain in self.drains.items() if host in hosts or WHOLE_HOST in drain}
+        changed = Registry(hosts, drains)
         changed._refuse_shared_targets()
         return changed
 
@@ -80,6 +87,9 @@ class Registry:
         if not added:
             return self
         return Registry(self.hosts, {**self.drains, host: {**self.drains.get(host, {}), **added}})
+
+    def with_away(self, hosts: Collection[str]) -> Registry:
+        return Registry(self.hosts, {**self.drains, **{host: {WHOLE_HOST: shared.AWAY} for host in hosts}})
 
     def without_drains(self, host: str) -> Registry:
         return Registry(self.hosts, {name: drain for name, drain in self.drains.items() if name != host})

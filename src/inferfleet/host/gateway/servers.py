@@ -7,7 +7,7 @@ the operator's, so the two never mix, whichever comes first. And a server return
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from typing import Iterable, Iterator, Sequence
+from typing import Collection, Iterable, Iterator, Sequence
 
 from ..base.errors import FleetError
 from .registry import Endpoint, backend_of
@@ -106,9 +106,11 @@ class Servers:
     def operator_drains(self, endpoint: Endpoint) -> list[Server]:
         return [server for server in self.of(endpoint) if server.held]
 
-    def corrections(self, endpoint: Endpoint) -> Iterator[str]:
+    def corrections(self, endpoint: Endpoint, is_noted: bool = False) -> Iterator[str]:
         """The commands that set or lift our drain, as the registry has it."""
         for server in self.of(endpoint):
+            if is_noted and not server.held:
+                yield f"set server {server.path} state drain"
             if not endpoint.owner:
                 if not server.check_enabled:
                     yield f"enable health {server.path}"
@@ -116,9 +118,13 @@ class Servers:
             elif server.check_enabled or server.check_in_progress or server.running:
                 yield f"disable health {server.path}; set server {server.path} health down"
 
-    def carried_to(self, endpoints: Sequence[Endpoint]) -> Servers:
+    def carried_to(self, endpoints: Sequence[Endpoint], noted: Collection[str] = ()) -> Servers:
         """The states with which a configuration for `endpoints` must start."""
-        return Servers(server for endpoint in endpoints for server in self._carry(endpoint))
+        return Servers(
+            replace(server, admin=FORCED_DRAIN) if endpoint.host in noted and not server.held else server
+            for endpoint in endpoints
+            for server in self._carry(endpoint)
+        )
 
     def _carry(self, endpoint: Endpoint) -> Iterator[Server]:
         # A rename must not undo an operator's drain. A new model name takes over its deployment's drain, and a new

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from typing import Sequence
 
 from ..base import needrestart, procfs
+from ..base.endpoints import NO_KEY_STAYS
 from ..base.errors import FleetError, InputError
 from ..base.files import make_directory
 from ..base.results import Diff, Result
@@ -23,6 +24,7 @@ from .proof import Listener
 
 PRIVATE = 0o700
 CERTIFICATE = "tls.pem"
+KEYS = "api-key.sha256"
 EXPIRY_NOTICE_SECONDS = 14 * 24 * 3600
 
 
@@ -37,13 +39,21 @@ class Request:
     api_key: str | None = None
     tls_certificate: str | None = None
     tls_key: str | None = None
+    api_keys: Sequence[str] = ()
+    allow_downtime: bool = True
+
+    @property
+    def keys(self) -> list[str]:
+        return list(filter(None, [self.api_key, *self.api_keys]))
 
     def files(self) -> dict[str, str]:
         files = {CONFIG: self.config, "gateway.lua": self.script}
         if self.keyed:
-            if not self.api_key:
+            if not self.keys:
                 raise InputError("The gateway must demand a key, but its role was given no gateway_api_key.")
-            files["api-key.sha256"] = hashlib.sha256(self.api_key.encode()).hexdigest().upper() + "\n"
+            files[KEYS] = "".join(
+                sorted({hashlib.sha256(key.encode()).hexdigest().upper() + "\n" for key in self.keys})
+            )
         if self.tls_certificate and self.tls_key:
             if "ENCRYPTED" in self.tls_key:
                 raise InputError(
@@ -97,6 +107,9 @@ def configure(control: Control, haproxy: str, request: Request, *, check: bool =
         control.folder.chmod(PRIVATE)
     with control.locked():
         before = live.load_setup(control)
+        had, wanted = (set(one.get("files", {}).get(KEYS, "").split()) for one in (before, setup))
+        if had and wanted and had.isdisjoint(wanted) and not request.allow_downtime:
+            raise InputError(f"The gateway {NO_KEY_STAYS.format('gateway_api_keys')}")
         differs = before != {**before, **setup}
         _try_listening(request, port_is_ours=before.get("port") == request.port or _listens_on(control, request.port))
         old = live.load_registry(control)
@@ -111,7 +124,7 @@ def configure(control: Control, haproxy: str, request: Request, *, check: bool =
 def prove(request: Request) -> None:
     listener = Listener(request.address, request.port, bool(request.tls_certificate))
     try:
-        status, _ = listener.ask("/v1/models", request.api_key, None, ANSWER_SECONDS)
+        status, _ = listener.ask("/v1/models", next(iter(request.keys), None), None, ANSWER_SECONDS)
         problem = None if status == http.client.OK else f"status {status}"
     except (OSError, http.client.HTTPException) as error:
         problem = str(error)

@@ -57,10 +57,11 @@ def stamp(record: ModelRecord, deployment: str) -> str:
     return record["deployments"][deployment]["stamp"]
 
 
-def prune(records: Sequence[ModelRecord]) -> list[str]:
+def prune(records: Sequence[ModelRecord], *, check: bool = False) -> list[str]:
     """Remove the delivered models that none of `records` names, and return their paths."""
     models = [model for record in records for model in record["deployments"].values()]
-    return managed.prune([model for model in models if "manifest" in model], [Path(model["path"]) for model in models])
+    delivered = [model for model in models if "manifest" in model]
+    return managed.prune(delivered, [Path(model["path"]) for model in models], check=check)
 
 
 def _require_usable(path: Path, files: Mapping[str, Path], user: str) -> None:

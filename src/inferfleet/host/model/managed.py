@@ -79,12 +79,12 @@ def findings(model: ManagedModel) -> Iterator[Finding]:
         yield Finding("model", str(folder), "was repaired after the server started")
 
 
-def prune(kept: Sequence[ManagedModel], paths_in_use: Sequence[Path]) -> list[str]:
+def prune(kept: Sequence[ManagedModel], paths_in_use: Sequence[Path], *, check: bool = False) -> list[str]:
     items = [item(file) for model in kept for file in model["manifest"].values()]
     names = {part for path in paths_in_use for part in path.resolve().parts}
-    with _keeping_seals(items):
-        removed = remove_others(layout.MODELS, names)
-    return removed + store("weights").prune({entry.sha256 for entry in items})
+    with _keeping_seals([] if check else items):
+        removed = remove_others(layout.MODELS, names, check=check)
+    return removed + store("weights").prune({entry.sha256 for entry in items}, check=check)
 
 
 @contextlib.contextmanager

@@ -9,19 +9,17 @@ from typing import Callable, Sequence, TypedDict, cast
 from ..base import layout, needrestart, systemd
 from ..base.errors import FleetError
 from ..base.records import locked
-from ..engine import api as engine
-from ..model import api as model
 from ..patch import api as patch
 from ..patch.request import PatchRequest
 from ..patch.session import PatchResult
 from ..qualify import records as qualified
 from ..serve import paths, ports, proof, staging, stamps, takeover, tool, unit_files
-from ..serve import release as releases
 from ..serve.release import Release
 from ..serve.shapes import Target
 from ..serve.state import PATH, HostState
-from ..status import metrics
+from ..status import history, metrics
 from ..status.contents import Contents, contents
+from . import pruning
 from .leases import Run
 
 POLL_SECONDS = ports.POLL_SECONDS
@@ -42,6 +40,7 @@ class Options(TypedDict):
     for_driver: bool
     undo: bool
     diff: bool
+    event: history.Report | None
 
 
 class Switched(PatchResult, total=False):
@@ -54,6 +53,8 @@ def perform(step: str, run: Run, options: Options, *, check: bool) -> Switched:
     summary: Switched = {"changed": True, "diff": {"prepared": " ".join([step, *options["deployments"]])}}
     if check:
         return summary
+    if step == "wait":
+        return _wait(run, options)
     with locked(PATH):
         state = HostState.load()
         if step == "begin":
@@ -63,9 +64,27 @@ def perform(step: str, run: Run, options: Options, *, check: bool) -> Switched:
             _require_hold(state, run)
         _hold(state, run)
         release = Release.load(options["release"]) if options["release"] else None
+        if event := options.get("event"):
+            history.add(event, run["owner"])
         result = STEPS[step](state, release, options)
         state.save()
         return {**summary, **result, "contents": contents(state, state.installed_release())}
+
+
+def _wait(run: Run, options: Options) -> Switched:
+    """It stops nothing, so it needs no hold."""
+    with locked(PATH):
+        installed = HostState.load().installed_release()
+        if event := options.get("event"):
+            history.add(event, run["owner"])
+    served = installed.summary()["endpoints"] if installed else {}
+    used = [served[name]["port"] for name in options["deployments"] if name in served]
+    if _let_requests_finish(used, options["drain_timeout"]):
+        raise FleetError(
+            "the gateways send it nothing more, but it still has clients after rollout_drain_timeout. "
+            "Run drain.yml again to wait longer, and look for clients that reach it directly."
+        )
+    return {"changed": False}
 
 
 def renew_hold(run: Run) -> None:
@@ -196,20 +215,8 @@ def _finish(state: HostState, release: Release | None, options: Options) -> Swit
     qualified.prune(state.kept_releases())
     # After a failure, what was staged stays for the next try.
     if state.current != before:
-        _prune(state)
+        pruning.other_releases(state)
     return {}
-
-
-def _prune(state: HostState) -> None:
-    kept = {release_id for release_id in (state.current, state.previous) if release_id}
-    records = state.kept_releases()
-    engine.prune([release.engine for release in records])
-    model.prune([release.model for release in records])
-    for path in releases.FOLDER.glob("*.json"):
-        if path.stem not in kept:
-            path.unlink()
-    if state.tool:
-        tool.prune(state.tool)
 
 
 def _abandon(state: HostState, release: Release | None, options: Options) -> Switched:

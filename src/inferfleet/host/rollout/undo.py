@@ -7,13 +7,13 @@ from typing import Collection
 from ..base.errors import FleetError
 from ..base.records import locked
 from ..base.results import Result
-from ..serve import staging
-from ..serve.release import KEY_VARIABLE, Release
+from ..serve import keys, staging
+from ..serve.release import Release
 from ..serve.shapes import Target
 from ..serve.state import PATH, HostState
 
 KEYS_WOULD_CHANGE = (
-    "going back would change a key, and the gateways would go on demanding the present one. "
+    "going back would change a key: it would bring back a dropped one, or drop one that the gateways take. "
     "Put the earlier keys and settings in the inventory, and run site.yml."
 )
 
@@ -32,7 +32,7 @@ def prepare(rollout: str, inputs: Collection[str], *, check: bool, keep_keys: bo
     """Refuse the rollout's releases from now on, and return the release to go back to, if it landed here."""
     with locked(PATH):
         state = HostState.load()
-        if keep_keys and _would_change_a_key(state, rollout):
+        if _would_change_a_key(state, rollout, keep_keys):
             return {"changed": False, "release": {}, "obstacle": KEYS_WOULD_CHANGE}
         new = [release for release in inputs if release not in state.undone] if state.revision else []
         if new and not check:
@@ -56,12 +56,18 @@ def prepare(rollout: str, inputs: Collection[str], *, check: bool, keep_keys: bo
     return result
 
 
-def _would_change_a_key(state: HostState, rollout: str) -> bool:
+def _would_change_a_key(state: HostState, rollout: str, gateways_have_keys: bool) -> bool:
     releases = [Release.find(state.current), Release.find(state.previous)]
     if not (state.landing and state.landing["rollout"] == rollout and all(releases)):
         return False
-    now, before = ({env.get(KEY_VARIABLE) for env in one.secrets.values()} for one in releases if one)
-    return bool(now) and not before <= now
+    now, before = ({name: keys.among(env) for name, env in one.secrets.items()} for one in releases if one)
+    # A key that was dropped may have leaked.
+    if any(own and own < before.get(name, own) for name, own in now.items()):
+        return True
+    # The gateways' keys are among those that all deployments have.
+    return (
+        gateways_have_keys and bool(now) and not all(set.intersection(*now.values()) <= one for one in before.values())
+    )
 
 
 def _rollback_target(state: HostState, rollout: str) -> Target:

@@ -5,7 +5,8 @@ This file is installed alone on the engine's path, so it imports nothing of infe
 
 from __future__ import annotations
 
-import hmac
+import contextlib
+import hashlib
 import os
 from typing import Any
 
@@ -15,7 +16,19 @@ OPEN_PATHS = ("/health", "/metrics", "/metrics/")
 class RequireKey:
     def __init__(self, app: Any) -> None:
         self.app = app
-        self.key = os.environ["VLLM_API_KEY"].encode()
+        self.file = os.environ.get("INFERFLEET_KEYS")
+        self.version: tuple[int, int] | None = None
+        self.hashes = set() if self.file else {hashlib.sha256(os.environ["VLLM_API_KEY"].encode()).hexdigest()}
+        self._read()
+
+    def _read(self) -> None:
+        """Again whenever the file changes, so that a new key needs no restart."""
+        if self.file and (version := ((status := os.stat(self.file)).st_ino, status.st_ctime_ns)) != self.version:
+            with open(self.file) as stream:
+                text = stream.read()
+            # A file that is lost or cut short leaves the last keys in force.
+            if text.endswith("\n"):
+                self.hashes, self.version = set(text.split()), version
 
     async def __call__(self, scope: Any, receive: Any, send: Any) -> None:
         if scope["type"] == "lifespan" or self._allows(scope):
@@ -33,4 +46,7 @@ class RequireKey:
         if method == "OPTIONS" or (method == "GET" and scope["path"] in OPEN_PATHS):
             return True
         scheme, _, key = dict(scope["headers"]).get(b"authorization", b"").partition(b" ")
-        return scheme.lower() == b"bearer" and hmac.compare_digest(key, self.key)
+        # The survey reports a file that is lost.
+        with contextlib.suppress(OSError):
+            self._read()
+        return scheme.lower() == b"bearer" and hashlib.sha256(key).hexdigest() in self.hashes

@@ -35,5 +35,10 @@ def secrets_file(deployment: str) -> Path:
     return Path("/etc/inferfleet") / f"{deployment}.env"
 
 
+def keys_file(deployment: str) -> Path:
+    """Beside the key check, which a container has mounted."""
+    return KEY_CHECK.with_name(f"{deployment}.keys")
+
+
 def firewall_file(deployment: str) -> Path:
     return Path("/etc/inferfleet") / f"{deployment}.nft"

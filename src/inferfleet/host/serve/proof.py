@@ -12,7 +12,7 @@ from ..base import systemd
 from ..base.errors import FleetError
 from ..base.records import Json
 from ..base.results import Result
-from . import live, logs, paths, ports, probes
+from . import keys, live, logs, paths, ports, probes
 from .release import Release
 from .state import HostState
 
@@ -132,6 +132,9 @@ def _prove_server(
             status, _ = dataclasses.replace(client, key=None).send(path, deployment["liveness"]["request"], 60)
             if status != 401:
                 raise FleetError(f"answered {path} without the key (status {status}, not 401).")
+    for key in keys.among(release.secrets[name]) - {client.key} if not release.is_worker else ():
+        if dataclasses.replace(client, key=key).send("/v1/models", None, 60)[0] == 401:
+            raise FleetError("refuses one of its api_keys.")
     if deployment["forbid_log"]:
         for line in systemd.log_of_start(started.invocation).splitlines():
             for pattern in deployment["forbid_log"]:

@@ -20,7 +20,7 @@ def deployments_on_disk() -> list[str]:
 
 def files_on_disk() -> list[str]:
     """Those that a release may have written."""
-    places = (paths.unit_file, paths.secrets_file, paths.firewall_file)
+    places = (paths.unit_file, paths.secrets_file, paths.keys_file, paths.firewall_file)
     own = [place(name) for name in deployments_on_disk() for place in places]
     shared = [paths.WATCHDOG_SERVICE, paths.WATCHDOG_TIMER, paths.KEY_CHECK, paths.RAY_LAUNCHER] if own else []
     return sorted(str(path) for path in own + shared if path.exists())

@@ -20,10 +20,10 @@ from ..model.shapes import ModelRecord
 from ..patch.request import PatchRequest
 from . import paths, ports
 from .client import LOOPBACK, Client
+from .keys import KEY_VARIABLE
 from .shapes import Deployment, Identity, ReleaseFile, ReleaseSummary, Span
 
 FOLDER = layout.STATE / "releases"
-KEY_VARIABLE = "VLLM_API_KEY"
 # A switch such as ADD_BOS_TOKEN=1 only looks like a secret, and masking it would garble a log.
 SHORTEST_SECRET = 4
 

@@ -71,7 +71,12 @@ class _Serve(TypedDict):
     metrics_drift_seconds: int
 
 
-class ServeSection(_Serve):
+class _MayBeStopped(TypedDict, total=False):
+    stopped: dict[str, ModelSource]
+    """The deployments of which only the model stays."""
+
+
+class ServeSection(_Serve, _MayBeStopped):
     deployments: dict[str, DeploymentSection]
 
 
@@ -86,7 +91,12 @@ class ServePlan(_Serve, _Wrapped):
     tool_python: str
 
 
-class ReleaseFile(TypedDict):
+class _MayHaveReader(TypedDict, total=False):
+    reader: str
+    """`USER:GROUP` of the server that reads it. The file belongs to that group, or without one to the user's."""
+
+
+class ReleaseFile(_MayHaveReader):
     text: str
     mode: int
     used_by: list[str]
@@ -148,7 +158,10 @@ class Target(ReleaseSummary, total=False):
     tool: str
     changes_units: bool
     takes_over: bool
+    replaces_keys: list[str]
+    """The deployments that would keep none of their keys."""
     is_current: bool
     """The survey cannot tell this where the current release's record is lost."""
     resumes: bool
     """In a rollback: it is the host's current release, so the history stays as it is."""
+    restarts: bool

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import hashlib
-from typing import Collection, cast
+from typing import Collection, Mapping, cast
 
 from ..base import systemd
 from ..base.errors import InputError
 from ..base.results import Result
 from ..driver.units import BOOT_UNIT
-from . import firewall, group_identity, paths, stamps, takeover, tool, unit_files
+from . import firewall, group_identity, keys, paths, stamps, takeover, tool, unit_files
 from .release import Release
 from .shapes import Target
 from .state import HostState
@@ -33,6 +33,7 @@ def stage(release: Release, zipapp: bytes, *, restart: Collection[str], take_ove
         "tool": hashlib.sha256(zipapp).hexdigest(),
         "changes_units": bool(diffs) and not _only_own_files_change(state, release),
         "takes_over": bool(foreign),
+        "replaces_keys": replaced_keys(release.secrets),
         "is_current": release.id == state.current,
     }
     if release.span and not check:
@@ -65,9 +66,22 @@ def describe(state: HostState, release: Release, restart: Collection[str] = ()) 
 
 def _only_own_files_change(state: HostState, release: Release) -> bool:
     installed = state.installed_release()
-    if installed is None or installed.files.keys() != release.files.keys() or unit_files.diffs(state, installed):
+    if installed is None or _chosen_files(installed) != _chosen_files(release) or unit_files.diffs(state, installed):
         return False
     return all(stamps.settings_of(installed, name) == stamps.settings_of(release, name) for name in release.deployments)
+
+
+def _chosen_files(release: Release) -> set[str]:
+    """Which file holds a key is inferfleet's own affair."""
+    own = {str(place(name)) for name in release.deployments for place in (paths.secrets_file, paths.keys_file)}
+    return release.files.keys() - own
+
+
+def replaced_keys(wanted: Mapping[str, Mapping[str, str]]) -> list[str]:
+    installed = HostState.load().installed_release()
+    before = {name: keys.among(secrets) for name, secrets in (installed.secrets if installed else {}).items()}
+    after = {name: keys.among(secrets) for name, secrets in wanted.items()}
+    return [name for name in after if after[name] and before.get(name) and after[name].isdisjoint(before[name])]
 
 
 def _require_free_units(state: HostState, release: Release) -> None:

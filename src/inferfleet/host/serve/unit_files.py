@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import grp
+import pwd
 import shutil
 import stat
 import time
@@ -92,7 +94,7 @@ def _replace_files(state: HostState, files: Mapping[str, ReleaseFile], unwanted:
             notes.append(f"{path} overrode the unit, and was moved to {_displace(path)}")
     for name, file in files.items():
         if _difference(Path(name), file):
-            write_atomic(Path(name), file["text"].encode(), file["mode"])
+            write_atomic(Path(name), file["text"].encode(), file["mode"], _group(file))
     systemd.systemctl("daemon-reload")
     if units := boot_units(files):
         systemd.systemctl("enable", *units)
@@ -116,7 +118,18 @@ def _difference(path: Path, file: ReleaseFile) -> str | None:
     status = path.stat()
     if (status.st_uid, stat.S_IMODE(status.st_mode)) != (0, file["mode"]):
         return f"should be root's with mode {file['mode']:04o}"
-    return None
+    return None if _group(file) in (-1, status.st_gid) else f"should belong to the group of {file['reader']}"
+
+
+def _group(file: ReleaseFile) -> int:
+    user, _, group = file.get("reader", "").partition(":")
+    try:
+        if group:
+            return int(group) if group.isdigit() else grp.getgrnam(group).gr_gid
+        return (pwd.getpwuid(int(user)) if user.isdigit() else pwd.getpwnam(user)).pw_gid
+    except KeyError:
+        # The file has no reader, or in a dry run that is yet to be made.
+        return -1
 
 
 def _displace(path: Path) -> Path:

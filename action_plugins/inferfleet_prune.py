@@ -1,0 +1,25 @@
+"""Prune a host, or the controller's cache."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import cast
+
+from inferfleet.controller.base.action import FleetAction
+from inferfleet.controller.base.variables import plain
+from inferfleet.controller.supply import pruning
+from inferfleet.controller.supply.prefetch import Wanted
+from inferfleet.host.base.records import Json
+
+OPTIONS = {"inputs": {"type": "str"}, "hosts": {"type": "list"}, "keep_days": {"type": "float", "default": 7}}
+
+
+class ActionModule(FleetAction):
+    keeps_code = False
+
+    def work(self, task_vars: Json) -> Mapping[str, object]:
+        _, arguments = self.validate_argument_spec(OPTIONS)
+        if arguments["hosts"] is None:
+            return self.call_module(task_vars, {"inputs": arguments["inputs"]})
+        hosts = [cast(Wanted, plain(task_vars["hostvars"][host]["inferfleet_desired"])) for host in arguments["hosts"]]
+        return pruning.prune(hosts, arguments["keep_days"], check=self._task.check_mode)

@@ -1,0 +1,3 @@
+---
+- name: Configure the runtime
+  ansible.builtin.import_playbook: ../lab/runtimes.yml

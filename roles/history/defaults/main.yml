@@ -1,0 +1,2 @@
+---
+history_events: 20

@@ -1,0 +1,3 @@
+---
+logs_minutes: 10
+logs_lines: 200

@@ -1,0 +1,2 @@
+---
+prune_keep_days: 7
