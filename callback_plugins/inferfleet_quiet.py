@@ -84,7 +84,8 @@ class CallbackModule(Usual):
         for one in result.result.get("results", [result.result]):
             diffs = one.get("diff") or [] if one.get("changed") else []
             for diff in diffs if isinstance(diffs, list) else [diffs]:
-                self._review.add(result.host.name, {"after_header": result.task.name, **diff})
+                diff.setdefault("after_header", result.task.name)
+                self._review.add(result.host.name, diff)
 
     def _tell(self, result: Any, *, succeeded: bool) -> None:
         self._handle_warnings(result.result)
