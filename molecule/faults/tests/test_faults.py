@@ -145,14 +145,14 @@ def test_a_drained_fleet_fails_as_its_clients_do(fleet, one):
 
 
 def test_a_change_of_key_is_not_rolled_back_under_the_gateway(fleet, one):
-    rekeyed = {**one, "serve_api_key": "lab-key-new"}
+    rekeyed = {**one, "serve_api_key": "lab-key-new", "rollout_allow_downtime": True}
     assert "got status 401" in fleet.fails("site.yml", "-l", "gateway", **rekeyed).text
     fleet.shell("old", "systemctl stop inferfleet-tiny")
     assert "lab-key" not in fleet.succeeds("site.yml", "-vvv", *QUICK, **rekeyed).output
     before = starts(fleet)
     assert "going back would change a key" in fleet.fails("playbooks/rollback.yml", *QUICK, **rekeyed).text
     assert starts(fleet) == before
-    fleet.succeeds("site.yml", **one)
+    fleet.succeeds("site.yml", **one, rollout_allow_downtime=True)
 
 
 def test_a_low_port_and_an_engine_on_the_shared_path_can_be_served_and_dropped(fleet, one):

@@ -200,7 +200,7 @@ def test_upgrading_the_package_upgrades_the_roles_and_restarts_nothing(fleet, so
     run(new.bin / "pip", "install", "--upgrade", f"git+{source.as_uri()}")
     started = fleet.invocation("first", "tiny")
     assert "site.yml will update inferfleet's own files" in new.play("playbooks/verify.yml", "-l", "first").text
-    upgraded = new.play("site.yml", "-l", "first")
+    upgraded = new.play("site.yml", "-v", "-l", "first")
     assert "A task of the new version" in upgraded.output
     again = new.play("site.yml", "-l", "first")
     assert (fleet.invocation("first", "tiny"), again.states) == (started, {"first": "unchanged"})

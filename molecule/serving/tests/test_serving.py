@@ -66,7 +66,7 @@ def test_a_bad_inventory_stops_the_run_before_any_host_is_touched(fleet):
 
 def test_only_the_changed_deployment_restarts_and_no_secret_shows(fleet):
     before = starts(fleet)
-    change = {"right": {"api_key": "lab-key-of-right"}}
+    change = {"right": {"env": {"SITE_TOKEN": "lab-key-of-right"}}}
     balancer = {f"rollout_{step}_tasks": f"balancer/{step}.yml" for step in ("drain", "undrain")}
     run = fleet.succeeds("site.yml", *GPU, "-vvv", "--diff", test_change=change, **balancer)
     assert restarted(fleet, before) == {"right"}

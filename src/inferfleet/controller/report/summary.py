@@ -130,7 +130,12 @@ def _contents(variables: Json, survey: Survey | None, events: Events) -> Content
 
 def cause(variables: Json, events: Events) -> str:
     """All of it, for a host that failed."""
-    return outcome_of(variables).get("cause") or events.failure.removeprefix("Task failed: ")
+    outcome = outcome_of(variables)
+    return (
+        f"{outcome['state']}: {outcome['cause']}"
+        if "cause" in outcome
+        else events.failure.removeprefix("Task failed: ")
+    )
 
 
 def _verdict(variables: Json, survey: Survey | None, events: Events, dry: bool) -> tuple[str, str, Weight]:
