@@ -143,7 +143,7 @@ def test_a_health_check_under_way_does_not_undo_a_drain(gateway, a):
 
 
 @pytest.mark.parametrize("step", ["drain", "serve", "serve anew"])
-@pytest.mark.parametrize("killed_at", ["save_record", "_send"])
+@pytest.mark.parametrize("killed_at", ["save_record", "send"])
 def test_an_interrupted_call_leaves_no_drain_for_good(gateway, a, monkeypatch, step, killed_at):
     if step != "drain":
         gateway.drain(a)
