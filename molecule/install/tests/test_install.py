@@ -5,6 +5,7 @@ The first has the wheel and ansible-core 2.19. The second has the git URL and th
 
 import json
 import re
+import shlex
 import shutil
 import sys
 from pathlib import Path
@@ -179,11 +180,22 @@ def test_the_inference_tag_runs_a_whole_upgrade(fleet, new):
     new.sign("one")
 
 
+def paste(user, playbook):
+    """The runbook's own commands, with this fleet's names."""
+    lines = re.findall(rf"^ansible-playbook (playbooks/{playbook}.*)", (PROJECT / "docs/runbook.md").read_text(), re.M)
+    assert lines
+    for line in lines:
+        user.play(*shlex.split(line.replace("gpu-01", "first").replace("qwen", "tiny"), comments=True))
+
+
 def test_every_other_playbook_runs(new, monkeypatch):
     monkeypatch.setenv("INFERFLEET_CACHE", str(new.home / "cache"))
     others = {path.name for path in PROJECT.glob("playbooks/*.yml")} - {"converge.yml", "rollback.yml", "remove.yml"}
-    for name in sorted(others):
+    daily = [f"{name}.yml" for name in ("drain", "undrain", "restart", "history", "logs", "prune")]
+    for name in sorted(others - {*daily, "retire.yml"}):
         new.play(f"playbooks/{name}")
+    for name in daily:
+        paste(new, name)
     assert list(new.home.glob("cache/controller/ansible_core-*.whl"))
     # No playbook may write into the installed package.
     assert not list(new.home.glob("venv/lib/*/site-packages/inferfleet/project/**/build"))
@@ -213,5 +225,6 @@ def test_upgrading_the_package_upgrades_the_roles_and_restarts_nothing(fleet, so
 
 
 def test_removal(new):
-    states = new.play("playbooks/remove.yml", "-l", "second").states
+    paste(new, "retire.yml")
+    states = new.play("playbooks/remove.yml", "-l", "second", "-e", "rollout_allow_downtime=true").states
     assert states == {"second": "removed"}

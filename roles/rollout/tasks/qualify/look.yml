@@ -29,7 +29,7 @@
 
     - name: Note the look
       ansible.builtin.set_fact:
-        __rollout_last_look: "{{ __rollout_counted }}"
+        __rollout_last_look: {results: "{{ __rollout_counted.results | default([]) }}"}
         rollout_outcome: >-
           {{ rollout_outcome | inferfleet_advance({'kind': 'recalled', 'cause': __rollout_looked.fault, 'disqualifies': true})
           if __rollout_looked.fault else rollout_outcome }}
