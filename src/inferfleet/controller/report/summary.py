@@ -63,8 +63,7 @@ def row(host: str, variables: Json, events: Events, *, dry: bool) -> Row:
     held = _contents(variables, survey, events)
     state, remark, weight = _verdict(variables, survey, events, dry)
     if survey and weight is not Weight.FAILED:
-        remark = " ".join(filter(None, [*_waiting(variables, survey, state), remark]))
-        remark = " ".join(filter(None, [*_set_aside(variables, events), remark]))
+        remark = " ".join(filter(None, [*_set_aside(variables, events), *_waiting(variables, survey, state), remark]))
     cells = (
         cards_in_words(held.get("vendor"), held.get("cards", ())),
         held.get("driver"),

@@ -75,9 +75,8 @@ def describe_plan(plan: Plan, changes: Mapping[str, Change]) -> str:
         lines.append(f"{number}. {kind}")
         alike: dict[tuple[str, ...], list[str]] = {}
         for host in hosts:
-            alike.setdefault((_effects(changes[host], plan["trials"].get(host)), *changes[host]["reasons"]), []).append(
-                host
-            )
+            texts = (_effects(changes[host], plan["trials"].get(host)), *changes[host]["reasons"])
+            alike.setdefault(texts, []).append(host)
         for (effects, *reasons), names in alike.items():
             lines += [f"   {', '.join(names)}: {effects}", *(f"     - {reason}" for reason in reasons)]
     return "\n".join(lines) + "\n"

@@ -243,8 +243,9 @@ def _report(control: Control, hosts: Collection[str], check: bool) -> GatewayRes
         for item, servers in _look(control)
         if item.host in hosts and (held := servers.operator_drains(item))
     ]
+    noted = notes.load(control)
     for item in drains:
-        if note := notes.load(control).get(item["host"]):
+        if note := noted.get(item["host"]):
             item["note"] = note
     return {
         "operator_drains": drains,
