@@ -1,11 +1,10 @@
 ---
 # No failure leaves this file: one that did would cut the other hosts of the wave off between drain and undrain.
 # It is noted in rollout_outcome, which halts the next wave and fails the run at its end.
-- name: Run a phase, if the host is in it
-  when: rollout_outcome.phase == __rollout_phase
+- name: Run a phase
   block:
     - name: Begin {{ __rollout_phase }}
-      ansible.builtin.include_tasks: phases/{{ __rollout_phase }}.yml
+      ansible.builtin.import_tasks: phases/{{ __rollout_phase }}.yml
 
     - name: Note the end of {{ __rollout_phase }}
       ansible.builtin.set_fact:

@@ -6,7 +6,7 @@
     __rollout_was_away: "{{ __rollout_was_away | default(false) or inventory_hostname in __rollout_marked_away }}"
 
 - name: Stage the change while the old release serves
-  ansible.builtin.import_tasks: phase.yml
+  ansible.builtin.include_tasks: phase.yml
   vars:
     __rollout_phase: staging
     __rollout_success:

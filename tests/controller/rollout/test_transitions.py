@@ -162,6 +162,14 @@ def test_a_recalled_host_is_rolled_back_only_if_it_has_its_earlier_release(rollb
 
 
 def test_the_role_runs_the_phases_in_this_order():
-    listed = [task["vars"]["__rollout_phase"] for task in yaml.safe_load((TASKS / "host.yml").read_text())]
+    def phases_of(file):
+        for task in yaml.safe_load((TASKS / file).read_text()):
+            if (included := task["ansible.builtin.include_tasks"]) != "phase.yml":
+                yield from phases_of(included)
+                continue
+            yield (phase := task["vars"]["__rollout_phase"])
+            assert task["when"] == f"rollout_outcome.phase == '{phase}'"
+
+    listed = list(phases_of("host.yml"))
     assert listed == list(PHASES[PHASES.index("claiming") : -1])
     assert {path.stem for path in TASKS.glob("phases/*.yml")} == {"staging", *listed}

@@ -8,6 +8,7 @@ import pwd
 import signal
 import subprocess
 import tempfile
+import time
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Callable, Mapping, Sequence
@@ -94,10 +95,12 @@ def _start(
 
 
 def _wait(child: subprocess.Popen[bytes], timeout: float) -> int | None:
+    began = time.monotonic()
     try:
-        return child.wait(timeout)
-    except subprocess.TimeoutExpired:
-        return None
+        # Popen.wait doubles its pauses, and so holds a short command up by a third of its time.
+        while child.poll() is None and (waited := time.monotonic() - began) < timeout:
+            time.sleep(min(0.001 + waited / 20, 0.05))
+        return child.returncode
     finally:
         if child.returncode is None:
             os.killpg(child.pid, signal.SIGKILL)

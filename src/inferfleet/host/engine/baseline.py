@@ -6,12 +6,11 @@ to what its RECORD says.
 
 from __future__ import annotations
 
-import copy
 import os
 from pathlib import Path
 from typing import Iterator, Mapping, TypedDict
 
-from ..base import distributions, layout
+from ..base import distributions, layout, python_paths
 from ..base.errors import Finding, FleetError
 from ..base.files import sha256_file, sha256_json
 from ..base.records import RecordKind
@@ -48,7 +47,8 @@ RECORD = RecordKind("engine's baseline", Baseline, disposable=True)
 def take(record: EngineRecord, *, accept: bool, check: bool) -> str:
     """Refuse an engine that has changed, and note what is new to the baseline. Returns its `accepted`."""
     stored = RECORD.load(_path(record))
-    baseline = copy.deepcopy(stored) or Baseline(accepted="", trees={})
+    baseline = Baseline(accepted="", trees={}) if stored is None else stored.copy()
+    baseline["trees"] = dict(baseline["trees"])
     changes = _changes(record, stored) if stored else []
     if changes and not accept:
         raise FleetError(
@@ -115,9 +115,13 @@ def _files(tree: str) -> Iterator[str]:
         found = (path for pattern in HOOKS for path in Path(tree).glob(pattern))
         yield from (str(path) for path in found if path.is_file())
         return
-    for folder, inner, names in os.walk(tree):
-        inner[:] = [name for name in inner if name != "__pycache__"]
-        yield from (os.path.join(folder, name) for name in names)
+    pending = [tree]
+    while pending:
+        for entry in python_paths.children(Path(pending.pop())):
+            if not entry.is_dir():
+                yield entry.path
+            elif entry.name != "__pycache__" and not entry.is_symlink():
+                pending.append(entry.path)
 
 
 def _survey(tree: str, metadata: list[Path]) -> Tree:

@@ -43,11 +43,12 @@ class FailedTrial(FleetError):
 def prove(plan: Plan) -> None:
     targets, view = plan.steps.targets, plan.steps.view
     changes = view.changes()
+    compiled: set[tuple[str, bytes]] = set()
     for place in plan.steps.places.values():
         first = place.root / "__init__.py"
         if place.is_install and view.original(first) and not view.entry(first):
             raise FleetError(f"the bundles delete {first}, which leaves no package. Check their scripts and removals.")
-        _compile(plan, place)
+        _compile(plan, place, compiled)
     if not targets.request.trials:
         return
     if ground := plan.steps.scripts.ground:
@@ -101,19 +102,20 @@ def _is_changed_source(path: Path, view: View) -> bool:
     return path.suffix == ".py" and view.entry(path) != view.original(path)
 
 
-def _compile(plan: Plan, place: Place) -> None:
+def _compile(plan: Plan, place: Place, compiled: set[tuple[str, bytes]]) -> None:
+    """Installs often share an interpreter, and `compiled` has the contents that each interpreter has been given."""
     view = plan.steps.view
-    sources = {
-        str(path): file
-        for path, staged in view.staged.items()
-        if staged.root == place.root and _is_changed_source(path, view)
-        if (file := view.read(path))
-    }
-    if not sources:
+    changed = [path for path, one in view.staged.items() if one.root == place.root and _is_changed_source(path, view)]
+    if not changed:
         return
     service = plan.steps.targets.interpreter_of(place.install)
+    found = {str(path): file.read() for path in changed if (file := view.read(path))}
+    sources = {name: content for name, content in found.items() if (service.python, content) not in compiled}
+    if not sources:
+        return
+    compiled.update((service.python, content) for content in sources.values())
     with tempfile.TemporaryDirectory(prefix="inferfleet-") as scratch:
-        contents = {str(number): file.read() for number, file in enumerate(sources.values())}
+        contents = {str(number): content for number, content in enumerate(sources.values())}
         for name, content in {"names": json.dumps(list(sources)).encode(), **contents}.items():
             Path(scratch, name).write_bytes(content)
             Path(scratch, name).chmod(0o644)

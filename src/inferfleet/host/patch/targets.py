@@ -74,6 +74,7 @@ class Targets:
         self.skipped: dict[Path, str] = {}
         self._addable = {package for bundle in request.bundles for package in addable(bundle)}
         self._companions: dict[tuple[Path, str], Install | None] = {}
+        self._interpreters: dict[str, resolution.Interpreter] = {}
 
     def unanswered(self) -> list[tuple[str, str]]:
         """The versions and ranges that the controller has yet to compare."""
@@ -180,7 +181,9 @@ class Targets:
                 yield f"{name} requires a {build} build of {package}, but the version is {version or 'unknown'}"
         libraries = [item for step in bundle["steps"] if step["kind"] == "library" for item in step["files"].items()]
         if libraries:
-            python = resolution.describe(self.interpreter_of(install))
+            service = self.interpreter_of(install)
+            python = self._interpreters.get(service.python) or resolution.describe(service)
+            self._interpreters[service.python] = python
             for target, library in libraries:
                 if library["machine"] != python.machine:
                     built, actual = (MACHINES.get(code, code) for code in (library["machine"], python.machine))
