@@ -6,13 +6,15 @@ import re
 from dataclasses import dataclass, field
 from enum import IntEnum
 
-from .frames import is_import
+from .frames import FRAME, is_import
 from .rules import Rank, Rule
 from .scan import FOLLOWING_LINES, Meaning
 from .text import PREFIXES
 
 # With a package or two capitals, so that "Loading: 5%" is none.
 EXCEPTION = re.compile(r"((\w+\.)+_?[A-Z]\w+|_?[A-Z]+[a-z\d]+[A-Z]\w*|[A-Z]+Error|Exception)(: |:?\s*$)")
+# The same at the end of a traceback that was joined into one line, by spaces or by a spelled-out line break.
+JOINED_EXCEPTION = re.compile(r"(?:\s|\\n)((?:\w+\.)*[A-Z]\w*(?:Error|Exception)(?:: .*|\s*))$")
 # A message that says nothing by itself.
 GOES_ON = re.compile(rb"(:|validation errors? for \S+)\s*$")
 QUIET = re.compile(rb"WARN|INFO|Warning: |\[W")
@@ -71,6 +73,7 @@ class Traceback:
     source: bytes = b""
     hits: list[Hit] = field(default_factory=list)
     phase: str | None = None
+    has_header: bool = False
 
     def add_frame(self, line: bytes, phase: str | None) -> None:
         self.phase = phase or ("importing" if self.frames and is_import(self.frames[-1], line) else self.phase)
@@ -106,6 +109,8 @@ class Process:
         events = meaning.events
         if self.traceback and number - self.traceback.number > FOLLOWING_LINES:
             self.traceback = None
+        if "frame" in events and (joined := self._raise_joined(number, line, meaning, hit)):
+            return joined
         if self._reads_frame(number, line, meaning, hit):
             return None
         if self._is_exception(line, events):
@@ -134,7 +139,7 @@ class Process:
     def unfinished(self) -> Error | None:
         """The log ends within a traceback."""
         cut = self.traceback
-        if cut is None or self.is_ignoring or not (cut.frames or cut.hits or not cut.source):
+        if cut is None or self.is_ignoring or not (cut.frames or cut.hits or cut.has_header):
             return None
         weight = Weight.REAL if cut.hits else Weight.FAINT
         return Error(cut.number, cut.source or cut.last_line, weight, phase=cut.phase, frames=cut.frames, hits=cut.hits)
@@ -155,7 +160,7 @@ class Process:
             traceback.number, traceback.last_line = number, line
             traceback.hits += [Hit(hit.rule, hit.rank, line, True)] if hit else []
         elif "traceback" in events and not hit and "raised" not in events:
-            self.traceback = Traceback(number, line)
+            self.traceback = Traceback(number, line, has_header=True)
         elif "caused" in events or "handling" in events:
             self.link = "caused" if "caused" in events else "handling"
         elif "ignored" in events:
@@ -202,6 +207,20 @@ class Process:
         if is_ignored:
             error.weight = Weight.WRAPPER
         return error
+
+    def _raise_joined(self, number: int, line: bytes, meaning: Meaning, hit: Hit | None) -> Error | None:
+        """For a line that has frames, and then their exception."""
+        text = line.decode(errors="ignore")
+        frames = list(FRAME.finditer(text))
+        ending = JOINED_EXCEPTION.search(text, frames[0].end()) if frames else None
+        if ending is None:
+            return None
+        traceback = self.traceback = self.traceback or Traceback(number, line)
+        for frame in (frame for frame in frames if frame.start() < ending.start()):
+            traceback.add_frame(frame[0].encode(), meaning.phase)
+        # The prefix says whose error it is.
+        own = (text[: len(text) - len(PREFIXES.sub("", text))] + ending[1]).encode()
+        return self._raise(number, own, meaning, hit)
 
     def _report(self, number: int, line: bytes, meaning: Meaning, hit: Hit | None) -> Error:
         """An error that is no Python exception."""

@@ -6,7 +6,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import TypedDict
 
-FRAME = re.compile(r'File "?(?P<path>[^"]+?)"?, line (?P<line>\d+)(?:,? in (?P<function>[\w<>.]+))?')
+FRAME = re.compile(r'(?:File "?|"(?=[^\s,]))(?P<path>[^"]+?)"?, line (?P<line>\d+)(?:,? in (?P<function>[\w<>.]+))?')
 STANDARD_LIBRARY = "Python"
 # The first that fits gives the file, beginning with its package. A checkout has the package's name twice.
 PACKAGE_PATHS = (

@@ -95,6 +95,8 @@ class Start:
     def _follow(self, events: frozenset[str]) -> None:
         if "ready" in events:
             self._forget_errors()
+            for process in self.processes.values():
+                process.interrupt()
             self.stopping = self.stopped_by_systemd = False
             self._serve()
         elif "answered" in events and not self.died:

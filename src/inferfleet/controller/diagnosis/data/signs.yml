@@ -82,8 +82,11 @@ events:
     - '\bWARN(ING)?\b|Warning: |\[W[\d ]'
     - '\bINFO \d\d-\d\d \d\d:|\[INFO\]| - INFO - |HTTP/[\d.]+" [234]\d\d'
 
-  traceback: 'Traceback \(most recent call last\)'
-  frame: 'File "?[^"]+"?, line \d+'
+  traceback: 'Traceback \(most\b'
+  frame:
+    - 'File "?[^"]+"?, line \d+'
+    # What is left of one that was wrapped, or has lost its beginning.
+    - '\.py"?, line \d+|\bline \d+, in [\w<]|File "[/<][^"]*("(,( line)?)?)?\s*$'
   source: ['(^|\s)raise [\w.]+(\(|\s*$| from )', '\bf"', '(^|\s\s)assert \S']
   caused: 'The above exception was the direct cause'
   handling: 'During handling of the above exception'
