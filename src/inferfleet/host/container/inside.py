@@ -69,7 +69,8 @@ def call(
     """What `function` returns in `image`, as root. Both directions are JSON. With a `name`, the container stays."""
     client = Client(record["program"])
     with contextlib.ExitStack() as stack:
-        scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="inferfleet-")))
+        # Docker's daemon cannot see the private /tmp of a unit, such as the watchdog's.
+        scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="inferfleet-", dir="/run")))
         files = {"call.json": json.dumps([function.__module__, function.__name__, arguments])}
         for file, text in {**files, **_account_files(record["account"])}.items():
             (scratch / file).write_text(text)

@@ -110,6 +110,9 @@ class Image:
         runtime, account, cache = Client(container["program"]), container["account"], layout.CACHES / name
         if container["layer"]["id"] not in runtime.images():
             raise FleetError(f"the image {layers.tag_of(container['layer'])} was removed. {layers.LOST}.")
+        # Without its state the layer is as good as ever, and the survey reports the loss.
+        if not layers.obstacle(container):
+            layers.require_unshadowed(record)
         # One outlives its client where docker's daemon was restarted with live-restore.
         runtime.remove(_name(name))
         make_directory(cache, 0o700)
@@ -134,7 +137,7 @@ class Image:
         return layers.state_of(record["container"])
 
     def patch_findings(self, record: EngineRecord, request: PatchRequest) -> list[Finding]:
-        return layers.findings(record["container"])
+        return layers.findings(record["container"]) or layers.shadows(record)
 
     def server_findings(self, record: EngineRecord, unit: str) -> Iterator[str]:
         container = record["container"]

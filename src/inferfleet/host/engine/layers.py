@@ -58,6 +58,8 @@ def stage(
     # The rest of the record reaches a server through its own environment, or not at all.
     used: dict[str, object] = {**container, "layer": layer["id"], "source": None, "cards": None, "env": None}
     staged: EngineRecord = {**record, "container": container, "stamp": sha256_json(used)}
+    if not check:
+        require_unshadowed(staged)
     return {**cast(StagedPatches, result), "serving_changed": False, "engine": staged}
 
 
@@ -83,8 +85,7 @@ def _build(record: EngineRecord, request: PatchRequest, upload: Path | None) -> 
     with inside.trial(client) as name, tempfile.TemporaryDirectory(dir=home) as scratch:
         state = Path(shutil.copytree(staging, Path(scratch, "state"), copy_function=os.link))
         # The layer would keep the links that the cards' runtime makes, and what other options set.
-        mounts = [option for option in container["options"] if option.startswith(MOUNT_OPTIONS)]
-        options = [access.mount(state, STATE, writable=True), *mounts]
+        options = [access.mount(state, STATE, writable=True), *_own_mounts(container)]
         _call(record, base, switch_inside, {**request, "trials": False}, None, [], options, name)
         applied = State.load(state)
         changed = {str(path): file.applied for path, file in applied.files.items() if file.applied != file.original}
@@ -125,6 +126,10 @@ def _commit(client: Client, name: str, state: Path) -> str:
 def _cards(container: ContainerRecord) -> list[str]:
     """All of them, so that each service's numbers hold. A library may need the driver's, which come with the cards."""
     return [*access.card_options(container, container["cards"]), *container["options"]]
+
+
+def _own_mounts(container: ContainerRecord) -> list[str]:
+    return [option for option in container["options"] if option.startswith(MOUNT_OPTIONS)]
 
 
 def _call(
@@ -191,6 +196,31 @@ def findings(container: ContainerRecord) -> list[Finding]:
         return [Finding("image", tag_of(layer), f"was removed or moved. {LOST}")]
     cause = obstacle(container)
     return [Finding("image", tag_of(layer), f"{cause}. {LOST}")] if cause else []
+
+
+def shadows(record: EngineRecord) -> list[Finding]:
+    """A layer cannot change, but what is mounted into it can. Only its own interpreter knows what comes first."""
+    container = record["container"]
+    state, mounts = state_of(container), _own_mounts(container)
+
+    def ask(function: Callable[..., Any], arguments: Sequence[object], options: Sequence[str]) -> Any:
+        return inside.call(container, record["python"], container["layer"]["id"], function, arguments, options)
+
+    path = ":".join(entry["service"]["env"].get("PYTHONPATH", "") for entry in State.load(state).services)
+    # A server starts only if it has these, so those that the options don't bring come with its arguments or its home.
+    if wanted := access.paths_in_env({"PYTHONPATH": path}, container["env"], [layout.TOOLS]):
+        mounts += access.named_files(ask(access.absent, [list(wanted)], mounts))
+    found = ask(shadows_inside, [], [access.mount(state, STATE), *mounts]) if mounts else []
+    return [Finding(**fields) for fields in found]
+
+
+def shadows_inside() -> list[dict[str, str]]:
+    return list(map(vars, watch.shadows(State.load(STATE))))
+
+
+def require_unshadowed(record: EngineRecord) -> None:
+    if found := shadows(record):
+        raise FleetError("\n".join(["A service would not load the patched files:", *map(str, found)]))
 
 
 def prune(program: str, kept: Sequence[ContainerRecord], *, check: bool) -> list[str]:
