@@ -24,6 +24,8 @@ SCRIPT = """import pathlib, vllm
 path = pathlib.Path(vllm.__file__).with_name("answer.py")
 path.write_text(path.read_text() + "import vllm._signature, vllm.extra\\n")
 """
+# Neither image has this folder.
+FOREIGN = "/opt/theirs/lib/python3.12/site-packages"
 
 
 def files(fleet):
@@ -42,7 +44,10 @@ def every_kind(fleet, name):
         {"script": "edit.py"},
         {"redirect": "vllm._custom_ops", "to": "vllm.extra"},
     ]
-    return {"patch_bundles": [fleet.bundle(name, *steps)]}
+    foreign = Path(fleet.bundle(f"{name}-foreign", {"script": "foreign.sh"}))
+    (foreign / "foreign.sh").write_text(f"echo '# from elsewhere' >>{FOREIGN}/vllm/answer.py\n")
+    (foreign / "bundle.yml").write_text(f"{(foreign / 'bundle.yml').read_text()}written_for: {FOREIGN}\n")
+    return {"patch_bundles": [fleet.bundle(name, *steps), str(foreign)]}
 
 
 def inspect(fleet, host, name="inferfleet-tiny"):
@@ -111,6 +116,9 @@ def test_every_kind_of_step_reaches_every_install_with_no_request_lost(fleet):
     assert (run.states, signatures(fleet)) == (UPDATED, dict.fromkeys(HOSTS, "one"))
     assert "Checks of tiny (passed: speed" in run.text
     fleet.shell("docker", f"docker exec inferfleet-tiny grep -q _signature {CONDA}/vllm/answer.py")
+    for host, site in [("docker", CONDA), *SITES.items()]:
+        inside = f"test ! -e /opt/theirs && test ! -L {site}/vllm && grep -c elsewhere {site}/vllm/answer.py"
+        assert fleet.shell(host, f"{host} exec inferfleet-tiny sh -c '{inside}'") == "1"
     for host, site in SITES.items():
         fleet.shell(host, f"grep -qs {site}/vllm/_signature.abi3.so /proc/[0-9]*/maps")
     vendors = f"docker run --rm --network none vendor.invalid/image-corex:1 cat {COREX}/vllm/answer.py"
@@ -138,9 +146,16 @@ def test_the_hosts_own_files_are_not_patched_and_a_dropped_option_is_gone(fleet)
         "no layer can patch" in fleet.fails("site.yml", "-l", "docker", **settings, engine_container_options=over).text
     )
     options = ["--volume=/srv/team:/srv/team", "--env=EXPERIMENT=1"]
-    fleet.succeeds("site.yml", "-l", "docker", **settings, engine_container_options=options)
+    (step,) = yaml.safe_load(Path(settings["patch_bundles"][0], "bundle.yml").read_text())["steps"]
+    Path(fleet.bundle("mounted", step, {"copy": "hook.py", "to": "team_hook.py"}), "hook.py").write_text("WHO = 1\n")
+    mounted = {**settings, "engine_container_options": options, "serve_env": {"PYTHONPATH": "/srv/team"}}
+    fleet.succeeds("site.yml", "-l", "docker", **mounted)
     assert (fleet.shell("docker", digest), server_env(fleet, "docker")["EXPERIMENT"]) == (before, "1")
     assert "EXPERIMENT" not in fleet.shell("docker", f"docker image inspect {inspect(fleet, 'docker')['Image']}")
+    fleet.shell("docker", "echo >/srv/team/team_hook.py")
+    run = fleet.fails("playbooks/verify.yml", "-l", "docker", **mounted)
+    fleet.shell("docker", "rm /srv/team/team_hook.py")
+    assert ("/srv/team/team_hook.py" in run.text, f"shadows {COREX}/team_hook.py" in run.text) == (True, True)
     fleet.succeeds("playbooks/rollback.yml", "-l", "docker")
 
 
