@@ -8,7 +8,6 @@ from pathlib import Path
 from . import smi
 from .base import Card, Component, ContainerNeeds, Recipe, Tool, Vendor, Versions, linked_version
 from .job import Job
-from .pci import bus_id
 
 PREFIX = Path("/usr/local/corex")
 # CoreX 3.2 keeps torch and vllm here. 4.x puts them in the system's Python.
@@ -23,19 +22,11 @@ CARD_ROWS = re.compile(
 
 
 def cards(tool: Tool) -> list[Card]:
-    table = tool()
-    return [
-        Card(
-            index=int(row["index"]),
-            bus_id=bus_id(row["bus"]),
-            model=row["model"],
-            memory_total_mib=smi.number(row["total"]),
-            memory_used_mib=smi.number(row["used"]),
-            driver_version=smi.labelled("Driver Version", table),
-            capability=next((target for model, target in TARGETS.items() if model in row["model"]), None),
-        )
-        for row in CARD_ROWS.finditer(table)
-    ]
+    return smi.rows_as_cards(CARD_ROWS, tool(), _target)
+
+
+def _target(model: str) -> str | None:
+    return next((target for name, target in TARGETS.items() if name in model), None)
 
 
 def versions(job: Job, tool: Tool) -> Versions:

@@ -8,7 +8,6 @@ from pathlib import Path
 from . import smi
 from .base import Card, Component, ContainerNeeds, Holder, Recipe, Tool, Vendor, Versions, linked_version
 from .job import Job
-from .pci import bus_id
 
 PREFIX = Path("/usr/local/musa")
 CAPABILITIES = {"MTT S4000": "2.2", "MTT S5000": "3.1"}
@@ -20,19 +19,7 @@ PROCESS_ROW = re.compile(r"^(?P<card>\d+) +(?P<pid>\d+) +(?P<name>\S.*?) +\d+MiB
 
 
 def cards(tool: Tool) -> list[Card]:
-    table = tool()
-    return [
-        Card(
-            index=int(row["index"]),
-            bus_id=bus_id(row["bus"]),
-            model=row["model"],
-            memory_total_mib=int(row["total"]),
-            memory_used_mib=int(row["used"]),
-            driver_version=smi.labelled("Driver Version", table),
-            capability=CAPABILITIES.get(row["model"]),
-        )
-        for row in CARD_ROW.finditer(table)
-    ]
+    return smi.rows_as_cards(CARD_ROW, tool(), CAPABILITIES.get)
 
 
 def holders(tool: Tool) -> list[Holder]:

@@ -8,14 +8,31 @@ from typing import Callable
 
 from ..base.errors import FleetError
 from . import kernel
-from .base import Holder, Tool, Versions
+from .base import Card, Holder, Tool, Versions
 from .job import Job
+from .pci import bus_id
 
 PROCESS_ROW = re.compile(
     r"^\| +(?P<card>\d+) +(?:\S+ +\S+ +)?(?P<pid>\d+) +(?:[CGM](?:\+[CGM])* +)?"
     r"(?P<name>\S.*?) +(?:\d+(?:MiB)?|N/A) +\|",
     re.MULTILINE,
 )
+
+
+def rows_as_cards(row: re.Pattern[str], table: str, capability: Callable[[str], str | None]) -> list[Card]:
+    """`capability` gets the card's model."""
+    return [
+        Card(
+            index=int(found["index"]),
+            bus_id=bus_id(found["bus"]),
+            model=found["model"],
+            memory_total_mib=number(found["total"]),
+            memory_used_mib=number(found["used"]),
+            driver_version=labelled("Driver Version", table),
+            capability=capability(found["model"]),
+        )
+        for found in row.finditer(table)
+    ]
 
 
 def table_holders(tool: Tool) -> list[Holder]:
