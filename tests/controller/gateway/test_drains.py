@@ -8,7 +8,7 @@ import openai
 import pytest
 from controller.gateway.rig import PATIENCE, chat
 
-from inferfleet.host.base.errors import InputError
+from inferfleet.host.base.errors import FleetError, InputError
 from inferfleet.host.gateway import api, live, manual
 from inferfleet.host.gateway.control import wait_for
 
@@ -193,6 +193,19 @@ def test_a_noted_drain_outlives_the_hosts_last_deployment(gateway, engines, a):
     assert {gateway.answer("m") for _ in range(4)} == {"b"}
     assert manual.undrain("a", control=gateway.control)["changed"]
     assert {gateway.answer("m") for _ in range(4)} == {"a", "b"}
+
+
+def test_hosts_go_away_only_if_the_rest_keep_the_minimum(gateway, engines):
+    for engine in engines[:2]:
+        gateway.serve(engine, "m")
+    absence = {"minimum": "1", "minimums": {}, "allow_downtime": False, "forget": False}
+    for absent, left in (({"a": absence, "b": absence}, 0), ({"a": {**absence, "minimums": {"m": "2"}}}, 1)):
+        with pytest.raises(FleetError, match=f"Without a, m would have {left} ready, below its minimum of {left + 1}"):
+            api.register({}, absent=absent, control=gateway.control)
+    assert not api.register({}, control=gateway.control)["unrouted"]
+    assert api.register({}, absent={"a": absence}, control=gateway.control)["unrouted"] == ["a"]
+    agreed = {host: {**absence, "allow_downtime": True} for host in "ab"}
+    assert api.register({}, absent=agreed, control=gateway.control)["unrouted"] == ["a", "b"]
 
 
 def test_a_host_that_was_away_before_the_gateway_knew_it_gets_traffic_only_when_current(gateway, engines):

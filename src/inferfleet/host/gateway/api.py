@@ -9,7 +9,8 @@ from typing import Callable, Collection, Iterable, Mapping, Sequence, TypedDict
 
 from ..base import endpoints as shared
 from ..base import layout
-from ..base.endpoints import AWAY, OPERATOR, Replica, Route, minimum_of
+from ..base.capacity import shortfalls
+from ..base.endpoints import AWAY, OPERATOR, Replica, Route
 from ..base.errors import FleetError, InputError
 from ..base.results import Diff, Result
 from . import live, notes
@@ -142,15 +143,21 @@ def register(
 
 def _require_spared(absent: Mapping[str, Absence], found: Sequence[Replica]) -> None:
     for host, absence in absent.items():
-        taken = {model for one in found if one["host"] == host and one["ready"] for model in one["models"]}
-        for model in () if absence["allow_downtime"] else sorted(taken):
-            serving = [one for one in found if model in one["models"]]
-            left = sum(one["ready"] and one["host"] not in absent for one in serving)
-            if left < (minimum := minimum_of(absence["minimums"].get(model, absence["minimum"]), len(serving))):
-                raise FleetError(
-                    f"Without {host}, {model} would have {left} ready, below its minimum of {minimum}. "
-                    "Add a replica, or agree to the downtime with `-e rollout_allow_downtime=true`."
-                )
+        own = [one for one in found if one["host"] == host]
+        models = sorted({model for one in own for model in one["models"]})
+        if short := shortfalls(
+            found,
+            host,
+            [one["deployment"] for one in own],
+            minimums={model: absence["minimums"].get(model, absence["minimum"]) for model in models},
+            away={},
+            allow_downtime=absence["allow_downtime"],
+            group=absent,
+        ):
+            raise FleetError(
+                f"Without {host}, {short[0]}. "
+                "Add a replica, or agree to the downtime with `-e rollout_allow_downtime=true`."
+            )
 
 
 def verify(
