@@ -140,6 +140,11 @@ class Hosts:
     def shell(self, name: str, script: str) -> str:
         return podman("exec", self.container(name), "bash", "-euc", script)
 
+    def watched_trees(self) -> list[str]:
+        """The packages in which the survey looks at every file."""
+        trees = json.loads(self.shell(self.names[0], "cat /var/lib/inferfleet/baselines/*.json"))["trees"]
+        return [tree for tree in trees if not tree.endswith("/")]
+
     def restart(self, name: str) -> dict[str, float]:
         program = Path(__file__).with_name("restart.py").read_text()
         return dict(json.loads(podman("exec", self.container(name), "python3", "-I", "-c", program)))

@@ -5,7 +5,7 @@ import re
 import tempfile
 import threading
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -22,14 +22,14 @@ from .hosts import BASELINE_INSTALLS, DEPLOYMENT, INSTALLS, Hosts
 from .payloads import Bundle
 from .results import Figures, Reply
 from .routing import routing, ttft
-from .runs import FOLDER, Command, cold, new_sockets, timed
+from .runs import FOLDER, Command, Timed, cold, new_sockets, timed
 from .spread import spread
 from .transfer import transfer
 
 # The looks after each wave belong to the bake.
 WITHOUT_LOOKS = "--extra-vars=rollout_accept=bake"
 BAKE_SECONDS = 5
-MODULE_CALL = re.compile(r"^Using module file ", re.MULTILINE)
+MODULE_CALL = re.compile(r"^Using module file .*/(\w+)\.py$", re.MULTILINE)
 SECONDS_BETWEEN_REQUESTS = 0.04
 # A host's systemd takes about five.
 INOTIFY_INSTANCES_EACH = 8
@@ -69,13 +69,22 @@ def first(sitting: Sitting) -> Figures:
         changed, _ = payloads.with_one_new_library(bundle, scratch / "bundle")
         hosts.set(patch_bundles=[str(changed.folder)])
         log = cold(ways.site(hosts, WITHOUT_LOOKS, "-vvv")).log.read_text()
-        calls = {"modules": len(MODULE_CALL.findall(log)), "ssh": remote_calls(log).total()}
+        modules = Counter(MODULE_CALL.findall(log))
+        calls = {"qualifying": modules.pop("inferfleet_qualify", 0), "ssh": remote_calls(log).total()}
+        calls |= {"modules": modules.total(), "of_them_on_the_coordinator": modules["inferfleet_lease"]}
     checked = {"rollout_bake_seconds": BAKE_SECONDS, "serve_deployments": {"tiny": DEPLOYMENT}}
     seconds["qualified_and_baked"] = _deploy(hosts, bundle, ways.site(hosts, "-e", json.dumps(checked)))
     sitting.is_converged = True
     if "stock" in sitting.ways:
         seconds["stock"] = ways.require_recap(cold(ways.command("stock", hosts, bundle)), hosts, changed=True)
         hosts.require_files(bundle.hashes(), BASELINE_INSTALLS)
+    if "floor" in sitting.ways:
+        with _scratch() as scratch:
+            changed, _ = payloads.with_one_new_library(bundle, scratch / "changed")
+            seconds["floor"] = ways.require_recap(
+                cold(ways.rolling_floor(hosts, changed, scratch)), hosts, changed=True
+            )
+            hosts.require_files(changed.hashes(), BASELINE_INSTALLS)
     return {"first_seconds": seconds, "first_calls": {kind: count / len(hosts.names) for kind, count in calls.items()}}
 
 
@@ -97,7 +106,7 @@ def _idle_ways(sitting: Sitting, hosts: Hosts) -> Figures:
             command = ways.command(way, hosts, bundle)
             with new_sockets() as sockets:
                 seconds[way].append(_idle_run(command, hosts, sockets))
-                if way in ("inferfleet", "ping"):
+                if way in ("inferfleet", "ping", "floor"):
                     run = timed(command, sockets)
                     warm_seconds[way].append(ways.require_recap(run, hosts, changed=False))
                     cpu_seconds[way].append(run.cpu_seconds)
@@ -244,22 +253,29 @@ def _calls_of_each(hosts: Hosts) -> float:
 
 
 def _idle_fleet(hosts: Hosts, bundle: Bundle, repeats: int) -> Figures:
-    def measure(way: str) -> tuple[float, float]:
+    def measure(way: str) -> tuple[Timed, float]:
+        command = ways.command(way, hosts, bundle)
         with (
             new_sockets() as sockets,
             memory.peaks(1, pss=lambda: memory.summed_pss(memory.controller_processes(sockets))) as peak,
         ):
-            seconds = _idle_run(ways.command(way, hosts, bundle), hosts, sockets)
-        return seconds, peak["pss"]
+            run = timed(command, sockets)
+        return run, peak["pss"]
 
     hosts.wait_for_servers()
-    seconds, megabytes = defaultdict(list), defaultdict[str, float](float)
+    seconds, cpu_seconds, megabytes = defaultdict(list), defaultdict(list), defaultdict[str, float](float)
     with _untouched(hosts, bundle, INSTALLS, [hosts.names[0], hosts.names[-1]]):
-        for way in results.interleaved(["inferfleet", "ping"], repeats):
-            taken, pss = measure(way)
-            seconds[way].append(taken)
+        for way in results.interleaved(["inferfleet", "ping", "floor"], repeats):
+            run, pss = measure(way)
+            seconds[way].append(ways.require_recap(run, hosts, changed=False))
+            cpu_seconds[way].append(run.cpu_seconds)
             megabytes[way] = max(megabytes[way], pss)
-    return {"hosts": len(hosts.names), "seconds": seconds, "megabytes": megabytes}
+    return {
+        "hosts": len(hosts.names),
+        "seconds": seconds,
+        "controller_cpu_seconds": cpu_seconds,
+        "megabytes": megabytes,
+    }
 
 
 def _largest_processes(hosts: Hosts, scratch: Path) -> dict[str, float]:

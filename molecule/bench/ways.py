@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import sysconfig
 from collections.abc import Mapping
 from pathlib import Path
@@ -10,11 +11,11 @@ from lab.containers import KEY
 from lab.fleet import RECAP
 from lab.system import LabError
 
-from .hosts import BASELINE_INSTALLS, Hosts
+from .hosts import BASELINE_INSTALLS, INSTALLS, Hosts
 from .payloads import Bundle
 from .runs import Command, Timed
 
-NAMES = ("inferfleet", "ping", "stock", "mitogen", "pyinfra")
+NAMES = ("inferfleet", "ping", "floor", "stock", "mitogen", "pyinfra")
 BASELINES = Path(__file__).with_name("baselines")
 MITOGEN = {
     "ANSIBLE_STRATEGY": "mitogen_linear",
@@ -33,11 +34,20 @@ def command(way: str, hosts: Hosts, bundle: Bundle) -> Command:
             return site(hosts)
         case "ping":
             return Command(way, _playbook(hosts, str(BASELINES / "ping.yml")))
+        case "floor":
+            looks = json.dumps({"bench_watched": hosts.watched_trees(), "bench_installs": INSTALLS})
+            return Command(way, _playbook(hosts, str(BASELINES / "noop_floor.yml"), "-e", looks))
         case "pyinfra":
             return Command(way, ["pyinfra", "--yes", _pyinfra_inventory(hosts, data), str(BASELINES / "sync.py")])
         case _:
             argv = _playbook(hosts, str(BASELINES / "copy.yml"), "-e", json.dumps(data))
             return Command(way, argv, MITOGEN if way == "mitogen" else {})
+
+
+def rolling_floor(hosts: Hosts, bundle: Bundle, scratch: Path) -> Command:
+    archive = shutil.make_archive(str(scratch / "bundle"), "tar", bundle.files)
+    data = json.dumps({"bench_archive": archive, "bench_folders": BASELINE_INSTALLS})
+    return Command("floor", _playbook(hosts, str(BASELINES / "first_floor.yml"), "-e", data))
 
 
 def require_recap(run: Timed, hosts: Hosts, *, changed: bool) -> float:

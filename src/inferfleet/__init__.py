@@ -37,6 +37,7 @@ _MODULES = {
     "host.patch.census": "host.patch.targets",
     "host.patch.overlay": "host.sandbox",
     "host.preflight.asking": "host.preflight.engine_probe",
+    "host.rollout.capacity": "host.base.capacity",
     "host.sandbox.room": "host.sandbox.overlay",
     "host.sandbox.script": "host.patch.script_effect",
     "host.serve.likeness": "host.serve.group_identity",

@@ -10,6 +10,7 @@ inference:
   hosts:
     bullseye:
       lab_system: debian11
+      ansible_pipelining: false
     trixie:
       lab_system: debian13
     python36:
@@ -20,6 +21,7 @@ inference:
     no-python:
       lab_system: debian11-without-python
       engine_base_python: "3.12"
+      ansible_pipelining: false
 
 gateways:
   hosts:

@@ -1,6 +1,7 @@
 """From first contact to a rollback. The tests run in order."""
 
 import json
+import re
 
 import httpx
 import yaml
@@ -9,6 +10,7 @@ from lab.fleet import Playbook
 
 SERVERS = ("bullseye", "trixie", "python36", "no-python")
 WITHOUT_PYTHON = ("python36", "no-python")
+WITHOUT_PIPELINING = ("bullseye", "no-python")
 QUESTION = {"model": "tiny", "prompt": "Hello", "max_tokens": 4}
 
 
@@ -69,6 +71,16 @@ def test_a_dry_run_and_a_refusal_leave_no_python_behind(fleet):
     assert "holds Python 3.10, not 3.12" in fleet.fails("site.yml", "-l", "no-python", host_python_archives=wrong).text
     assert [fleet.shell(host, "ls -A /opt") for host in WITHOUT_PYTHON] == ["lab", "lab"]
     assert {path for host, path in files(fleet) ^ before if host == "python36"} == set()
+
+
+def test_a_sudo_that_requires_a_terminal_is_named(fleet):
+    """The hosts keep it, so the later tests run without pipelining there."""
+    for host in WITHOUT_PIPELINING:
+        fleet.shell(host, "echo 'Defaults requiretty' >/etc/sudoers.d/terminal")
+    run = fleet.fails("site.yml", "-l", ",".join(WITHOUT_PIPELINING), ansible_pipelining=True)
+    assert run.failed == set(WITHOUT_PIPELINING)
+    for host in WITHOUT_PIPELINING:
+        assert re.search(rf"fatal: \[{host}\]((?!fatal:).)*Set `ansible_pipelining: false`", run.text)
 
 
 def test_install_answers_and_a_second_run_changes_nothing(fleet):

@@ -13,7 +13,7 @@ from inferfleet.controller.rollout import planning, progress
 from inferfleet.controller.rollout.changes import to_release
 from inferfleet.controller.rollout.member import Member
 from inferfleet.controller.rollout.transitions import Outcome, Phase, advance, begin
-from inferfleet.host.rollout.capacity import shortfalls
+from inferfleet.host.base.capacity import shortfalls
 
 PHASES = get_args(Phase)
 SWITCH_PHASES = PHASES[PHASES.index("claiming") : -1]

@@ -20,6 +20,7 @@ from .variables import Variables, plain
 # Ansible imports an action before it forks for each host, so this is done once a run.
 CODE = zipapp.build()
 CODE_SHA256 = hashlib.sha256(CODE).hexdigest()
+NEEDS_TERMINAL = "you must have a tty to run sudo"
 
 
 class ModuleFailed(Exception):
@@ -60,6 +61,11 @@ class FleetAction(ActionBase):
         if result.get("needs_code"):
             arguments = {**arguments, "code_archive": base64.b64encode(CODE).decode()}
             result = self._execute_module(name, arguments, task_vars=task_vars)
+        if result.get("failed") and NEEDS_TERMINAL in result.get("module_stderr", ""):
+            raise FleetError(
+                "This host's sudo has `requiretty`, which refuses Ansible's pipelining. "
+                "Set `ansible_pipelining: false` for the host, or remove that line from its sudoers."
+            )
         if result.get("failed"):
             raise ModuleFailed(result)
         return result

@@ -6,9 +6,9 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, TypedDict
 
+from ...host.base.capacity import Shortfall, shortfalls
 from ...host.base.endpoints import Endpoint, Replica
 from ...host.base.errors import FleetError
-from ...host.rollout.capacity import Shortfall, shortfalls
 
 
 @dataclass(frozen=True)

@@ -9,13 +9,15 @@ from ...host.base.artifacts import FileFields, Item
 from ...host.base.errors import InputError
 from . import cache, urls
 from .delivery import Transfer
-from .download import download
 
 
 def fetch(artifact: FileFields) -> Path:
     """The artifact's file on the controller, checked."""
     source, sha256 = artifact["src"], artifact["sha256"]
     if urls.is_url(source):
+        # Every run imports this file, and few need the HTTP client.
+        from .download import download
+
         headers = {"Referer": artifact["referer"]} if "referer" in artifact else {}
         return cache.file_path(download(urls.reveal(source, sha256), sha256, headers))
     found = cache.checksum(Path(source))

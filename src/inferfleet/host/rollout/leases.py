@@ -7,12 +7,12 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Collection, Sequence, TypedDict
 
 from ..base import layout
+from ..base.capacity import shortfalls
 from ..base.endpoints import Replica
 from ..base.records import RecordKind, locked
 from ..base.results import Result
 from ..gateway import api as gateway
 from ..serve.client import Client
-from .capacity import shortfalls
 
 PATH = layout.STATE / "leases.json"
 HEALTH_CHECKS_AT_ONCE = 32
