@@ -64,7 +64,9 @@ def first(sitting: Sitting) -> Figures:
     hosts.remove()
     hosts.start()
     cold(ways.site(hosts))
-    seconds = {"inferfleet": _deploy(hosts, bundle, ways.site(hosts, WITHOUT_LOOKS))}
+    hosts.set(patch_bundles=[str(bundle.folder)])
+    runs = {"inferfleet": cold(ways.site(hosts, WITHOUT_LOOKS))}
+    _require_deployed(hosts, bundle)
     with _scratch() as scratch:
         changed, _ = payloads.with_one_new_library(bundle, scratch / "bundle")
         hosts.set(patch_bundles=[str(changed.folder)])
@@ -73,19 +75,23 @@ def first(sitting: Sitting) -> Figures:
         calls = {"qualifying": modules.pop("inferfleet_qualify", 0), "ssh": remote_calls(log).total()}
         calls |= {"modules": modules.total(), "of_them_on_the_coordinator": modules["inferfleet_lease"]}
     checked = {"rollout_bake_seconds": BAKE_SECONDS, "serve_deployments": {"tiny": DEPLOYMENT}}
-    seconds["qualified_and_baked"] = _deploy(hosts, bundle, ways.site(hosts, "-e", json.dumps(checked)))
+    with_checks = _deploy(hosts, bundle, ways.site(hosts, "-e", json.dumps(checked)))
     sitting.is_converged = True
     if "stock" in sitting.ways:
-        seconds["stock"] = ways.require_recap(cold(ways.command("stock", hosts, bundle)), hosts, changed=True)
+        runs["stock"] = cold(ways.command("stock", hosts, bundle))
         hosts.require_files(bundle.hashes(), BASELINE_INSTALLS)
-    if "floor" in sitting.ways:
+    if "rolling" in sitting.ways:
         with _scratch() as scratch:
             changed, _ = payloads.with_one_new_library(bundle, scratch / "changed")
-            seconds["floor"] = ways.require_recap(
-                cold(ways.rolling_floor(hosts, changed, scratch)), hosts, changed=True
-            )
+            runs["rolling"] = cold(ways.rolling(hosts, changed, scratch))
             hosts.require_files(changed.hashes(), BASELINE_INSTALLS)
-    return {"first_seconds": seconds, "first_calls": {kind: count / len(hosts.names) for kind, count in calls.items()}}
+    seconds = {way: ways.require_recap(run, hosts, changed=True) for way, run in runs.items()}
+    return {
+        "first_seconds": {**seconds, "qualified_and_baked": with_checks},
+        "first_controller_cpu_seconds": {way: run.cpu_seconds for way, run in runs.items()},
+        "first_hosts_cpu_seconds": {way: run.other_cpu_seconds for way, run in runs.items()},
+        "first_calls": {kind: count / len(hosts.names) for kind, count in calls.items()},
+    }
 
 
 def noop(sitting: Sitting) -> Figures:
@@ -102,11 +108,13 @@ def _idle_ways(sitting: Sitting, hosts: Hosts) -> Figures:
             podman("cp", f"{bundle.files}/.", f"{hosts.container(name)}:{install}")
     seconds, warm_seconds, cpu_seconds = defaultdict(list), defaultdict(list), defaultdict(list)
     with _untouched(hosts, bundle, INSTALLS + BASELINE_INSTALLS):
-        for way in results.interleaved(sitting.ways, sitting.repeats, once={"stock"}):
+        for way in results.interleaved(
+            [way for way in sitting.ways if way != "rolling"], sitting.repeats, once={"stock"}
+        ):
             command = ways.command(way, hosts, bundle)
             with new_sockets() as sockets:
                 seconds[way].append(_idle_run(command, hosts, sockets))
-                if way in ("inferfleet", "ping", "floor"):
+                if way in ("inferfleet", "ping"):
                     run = timed(command, sockets)
                     warm_seconds[way].append(ways.require_recap(run, hosts, changed=False))
                     cpu_seconds[way].append(run.cpu_seconds)
@@ -265,7 +273,7 @@ def _idle_fleet(hosts: Hosts, bundle: Bundle, repeats: int) -> Figures:
     hosts.wait_for_servers()
     seconds, cpu_seconds, megabytes = defaultdict(list), defaultdict(list), defaultdict[str, float](float)
     with _untouched(hosts, bundle, INSTALLS, [hosts.names[0], hosts.names[-1]]):
-        for way in results.interleaved(["inferfleet", "ping", "floor"], repeats):
+        for way in results.interleaved(["inferfleet", "ping", "looks", "survey"], repeats):
             run, pss = measure(way)
             seconds[way].append(ways.require_recap(run, hosts, changed=False))
             cpu_seconds[way].append(run.cpu_seconds)

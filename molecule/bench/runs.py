@@ -27,6 +27,8 @@ class Timed:
     log: Path
     cpu_seconds: float
     """The controller's, without SSH's masters, which outlive the command."""
+    other_cpu_seconds: float
+    """The rest of the machine's, which is the hosts' while nothing else runs."""
 
 
 @contextmanager
@@ -48,7 +50,7 @@ def timed(command: Command, sockets: Path) -> Timed:
     env = {name: value for name, value in os.environ.items() if not name.startswith("ANSIBLE_")}
     env |= {"ANSIBLE_NOCOLOR": "1", "ANSIBLE_SSH_CONTROL_PATH_DIR": str(sockets), **command.env}
     with os.fdopen(descriptor, "w") as stream:
-        started, used = time.monotonic(), _cpu_of_children()
+        started, used, busy = time.monotonic(), _cpu_of_children(), _cpu_of_machine()
         done = subprocess.run(
             command.argv, cwd=PROJECT, env=env, stdin=subprocess.DEVNULL, stdout=stream, stderr=stream
         )
@@ -56,7 +58,13 @@ def timed(command: Command, sockets: Path) -> Timed:
     if done.returncode:
         raise LabError(f"{command.name} exited with status {done.returncode}; see {log}")
     say(f"{command.name}: {seconds:.2f} s")
-    return Timed(seconds, Path(log), _cpu_of_children() - used)
+    own = _cpu_of_children() - used
+    return Timed(seconds, Path(log), own, _cpu_of_machine() - busy - own)
+
+
+def _cpu_of_machine() -> float:
+    user, nice, system = map(int, Path("/proc/stat").read_text().split()[1:4])
+    return (user + nice + system) / os.sysconf("SC_CLK_TCK")
 
 
 def _cpu_of_children() -> float:

@@ -15,7 +15,7 @@ from .hosts import BASELINE_INSTALLS, INSTALLS, Hosts
 from .payloads import Bundle
 from .runs import Command, Timed
 
-NAMES = ("inferfleet", "ping", "floor", "stock", "mitogen", "pyinfra")
+NAMES = ("inferfleet", "ping", "looks", "survey", "rolling", "stock", "mitogen", "pyinfra")
 BASELINES = Path(__file__).with_name("baselines")
 MITOGEN = {
     "ANSIBLE_STRATEGY": "mitogen_linear",
@@ -32,11 +32,11 @@ def command(way: str, hosts: Hosts, bundle: Bundle) -> Command:
     match way:
         case "inferfleet":
             return site(hosts)
-        case "ping":
-            return Command(way, _playbook(hosts, str(BASELINES / "ping.yml")))
-        case "floor":
+        case "ping" | "survey":
+            return Command(way, _playbook(hosts, str(BASELINES / f"{way}.yml")))
+        case "looks":
             looks = json.dumps({"bench_watched": hosts.watched_trees(), "bench_installs": INSTALLS})
-            return Command(way, _playbook(hosts, str(BASELINES / "noop_floor.yml"), "-e", looks))
+            return Command(way, _playbook(hosts, str(BASELINES / "looks.yml"), "-e", looks))
         case "pyinfra":
             return Command(way, ["pyinfra", "--yes", _pyinfra_inventory(hosts, data), str(BASELINES / "sync.py")])
         case _:
@@ -44,10 +44,10 @@ def command(way: str, hosts: Hosts, bundle: Bundle) -> Command:
             return Command(way, argv, MITOGEN if way == "mitogen" else {})
 
 
-def rolling_floor(hosts: Hosts, bundle: Bundle, scratch: Path) -> Command:
+def rolling(hosts: Hosts, bundle: Bundle, scratch: Path) -> Command:
     archive = shutil.make_archive(str(scratch / "bundle"), "tar", bundle.files)
     data = json.dumps({"bench_archive": archive, "bench_folders": BASELINE_INSTALLS})
-    return Command("floor", _playbook(hosts, str(BASELINES / "first_floor.yml"), "-e", data))
+    return Command("rolling", _playbook(hosts, str(BASELINES / "rolling.yml"), "-e", data))
 
 
 def require_recap(run: Timed, hosts: Hosts, *, changed: bool) -> float:
