@@ -72,8 +72,8 @@ def first(sitting: Sitting) -> Figures:
         hosts.set(patch_bundles=[str(changed.folder)])
         log = cold(ways.site(hosts, WITHOUT_LOOKS, "-vvv")).log.read_text()
         modules = Counter(MODULE_CALL.findall(log))
-        calls = {"qualifying": modules.pop("inferfleet_qualify", 0), "ssh": remote_calls(log).total()}
-        calls |= {"modules": modules.total(), "of_them_on_the_coordinator": modules["inferfleet_lease"]}
+        calls = {"modules": modules.total(), "ssh": remote_calls(log).total()}
+        calls |= {"of_them_leases": modules["inferfleet_lease"], "of_them_qualifying": modules["inferfleet_qualify"]}
     checked = {"rollout_bake_seconds": BAKE_SECONDS, "serve_deployments": {"tiny": DEPLOYMENT}}
     with_checks = _deploy(hosts, bundle, ways.site(hosts, "-e", json.dumps(checked)))
     sitting.is_converged = True
@@ -89,7 +89,7 @@ def first(sitting: Sitting) -> Figures:
     return {
         "first_seconds": {**seconds, "qualified_and_baked": with_checks},
         "first_controller_cpu_seconds": {way: run.cpu_seconds for way, run in runs.items()},
-        "first_hosts_cpu_seconds": {way: run.other_cpu_seconds for way, run in runs.items()},
+        "first_other_cpu_seconds": {way: run.other_cpu_seconds for way, run in runs.items()},
         "first_calls": {kind: count / len(hosts.names) for kind, count in calls.items()},
     }
 
@@ -184,7 +184,7 @@ def scale(sitting: Sitting) -> Figures:
                 with Hosts("clones", count, real_size=True).fresh(image) as clones:
                     # The address is part of a host's fingerprint.
                     clones.set(patch_bundles=[str(sitting.bundle.folder)], serve_address=original.names[0])
-                    figures[kind] = _idle_fleet(clones, sitting.bundle, repeats)
+                    figures[kind] = _idle_fleet(clones, sitting, repeats)
     return {"scale": figures}
 
 
@@ -260,7 +260,10 @@ def _calls_of_each(hosts: Hosts) -> float:
     return remote_calls(run.log.read_text()).total() / len(hosts.names)
 
 
-def _idle_fleet(hosts: Hosts, bundle: Bundle, repeats: int) -> Figures:
+def _idle_fleet(hosts: Hosts, sitting: Sitting, repeats: int) -> Figures:
+    bundle = sitting.bundle
+    chosen = ["inferfleet", "ping", *(way for way in ("looks", "survey") if way in sitting.ways)]
+
     def measure(way: str) -> tuple[Timed, float]:
         command = ways.command(way, hosts, bundle)
         with (
@@ -273,7 +276,7 @@ def _idle_fleet(hosts: Hosts, bundle: Bundle, repeats: int) -> Figures:
     hosts.wait_for_servers()
     seconds, cpu_seconds, megabytes = defaultdict(list), defaultdict(list), defaultdict[str, float](float)
     with _untouched(hosts, bundle, INSTALLS, [hosts.names[0], hosts.names[-1]]):
-        for way in results.interleaved(["inferfleet", "ping", "looks", "survey"], repeats):
+        for way in results.interleaved(chosen, repeats):
             run, pss = measure(way)
             seconds[way].append(ways.require_recap(run, hosts, changed=False))
             cpu_seconds[way].append(run.cpu_seconds)

@@ -28,7 +28,7 @@ class Timed:
     cpu_seconds: float
     """The controller's, without SSH's masters, which outlive the command."""
     other_cpu_seconds: float
-    """The rest of the machine's, which is the hosts' while nothing else runs."""
+    """The rest of the machine's: the hosts, and SSH's masters."""
 
 
 @contextmanager

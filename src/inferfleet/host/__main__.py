@@ -20,7 +20,7 @@ def guard(arguments: argparse.Namespace) -> list[str]:
         raise FleetError(f"{arguments.deployment} is not part of this host's release. Run site.yml.")
     secrets = keys.others(release.secrets[arguments.deployment])
     with sharing.turn(release, arguments.deployment):
-        notes = release.runtime.guard(release.engine, arguments.deployment, secrets)
+        notes = release.runtime.guard(release.engine, arguments.deployment, secrets, release.arguments)
         release.wait_for_port(arguments.deployment)
         stamps.record_start(release, arguments.deployment, arguments.invocation, stamps.engine_drift(release))
     return notes

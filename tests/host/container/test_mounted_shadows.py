@@ -29,7 +29,7 @@ class Deployed:
         container = {"program": "docker", "layer": LAYER, "env": {"PYTHONPATH": site}, "options": options}
         self.record = {"python": sys.executable, "container": {**container, "account": {}}}
 
-    def call(self, container, python, image, function, arguments, options):
+    def call(self, container, python, image, function, arguments, options, timeout):
         """As in a container, the host's folder is there only if an option mounts it."""
         self.containers.append((image, options))
         if any(str(self.team) in option for option in options):
@@ -40,8 +40,8 @@ class Deployed:
         finally:
             away.rename(self.team)
 
-    def findings(self):
-        return [(found.kind, found.subject) for found in Image().patch_findings(self.record, {})]
+    def findings(self, *arguments):
+        return [(found.kind, found.subject) for found in Image().patch_findings(self.record, {}, arguments)]
 
 
 @pytest.fixture
@@ -62,9 +62,10 @@ def deployed(tmp_path, monkeypatch):
 def test_a_shadow_that_appears_in_a_mount_is_found(deployed, option, shadow):
     """With no option, the folder is one that the server's arguments name."""
     deployed.apply([option.format(deployed.team)] if option else [], [str(deployed.team)])
-    assert deployed.findings() == []
+    arguments = [] if option else [f"--model={deployed.team}"]
+    assert deployed.findings(*arguments) == []
     write(deployed.team, {shadow: ""})
-    assert deployed.findings() == [("shadow", str(deployed.team / shadow.partition("/")[0]))]
+    assert deployed.findings(*arguments) == [("shadow", str(deployed.team / shadow.partition("/")[0]))]
     image, options = deployed.containers[-1]
     assert (image, access.mount(deployed.host.state, layers.STATE) in options) == ("built", True)
 
@@ -73,7 +74,7 @@ def test_the_guard_refuses_such_a_start(deployed):
     deployed.apply([f"--volume={deployed.team}:{deployed.team}"], [str(deployed.team)])
     write(deployed.team, {"hook.py": ""})
     with pytest.raises(FleetError, match=r"team/hook\.py.* shadows"):
-        Image().guard(deployed.record, "chat", {})
+        Image().guard(deployed.record, "chat", {}, [])
 
 
 def test_a_mount_that_is_off_the_path_shadows_nothing(deployed):
@@ -84,4 +85,24 @@ def test_a_mount_that_is_off_the_path_shadows_nothing(deployed):
 
 def test_without_a_mount_no_container_is_started(deployed):
     deployed.apply(["--env=A=1"], [])
-    assert (deployed.findings(), deployed.containers) == ([], [])
+    assert (deployed.findings(str(deployed.team)), deployed.containers) == ([], [])
+
+
+def test_a_folder_on_the_path_that_the_server_does_not_get_shadows_nothing(deployed):
+    deployed.apply([], [str(deployed.team)])
+    write(deployed.team, {"hook.py": ""})
+    assert deployed.findings() == []
+
+
+@pytest.mark.parametrize(
+    ("option", "kept"),
+    [
+        ("--volume=/a:/b:U", "--volume=/a:/b:rw"),
+        ("--volume=/a:/b:ro,U,z", "--volume=/a:/b:ro,z"),
+        ("--volume=/U:/b", "--volume=/U:/b"),
+        ("--mount=type=bind,chown=true,src=/a,dst=/b,U", "--mount=type=bind,src=/a,dst=/b"),
+        ("--env=A=1:2:U", "--env=A=1:2:U"),
+    ],
+)
+def test_a_look_does_not_take_a_volume_from_its_server(option, kept):
+    assert access.keeping_owner(option) == kept

@@ -127,6 +127,16 @@ def mount(source: object, target: object = None, *, writable: bool = False) -> s
     return f"--mount={text.getvalue()}"
 
 
+def keeping_owner(option: str) -> str:
+    """Podman's U hands a volume to the container's user, and so root's container would take it from the server."""
+    if option.startswith("--mount="):
+        return re.sub(r",(U|chown)(=\w+)?(?=,|$)", "", option)
+    if option.startswith("--volume=") and option.count(":") == 2:
+        folders, _, flags = option.rpartition(":")
+        return f"{folders}:{','.join(flag for flag in flags.split(',') if flag != 'U') or 'rw'}"
+    return option
+
+
 def named_paths(words: Iterable[str]) -> set[Path]:
     """The host's paths among a server's arguments, such as a model, `name=/adapter` or a string in JSON."""
     parts = (part for word in words for part in (word, *word.split("="), *map(json.loads, JSON_PATH.findall(word))))

@@ -65,6 +65,7 @@ def call(
     arguments: Sequence[object],
     options: Sequence[str] = (),
     name: str | None = None,
+    timeout: float = LONG_SECONDS,
 ) -> Any:
     """What `function` returns in `image`, as root. Both directions are JSON. With a `name`, the container stays."""
     client = Client(record["program"])
@@ -78,8 +79,8 @@ def call(
         mounts = [access.mount(scratch / "call.json", FOLDER / "call.json"), access.mount(_tool(), FOLDER / "tool.pyz")]
         mounts += [access.mount(scratch / file, f"/etc/{file}") for file in ("passwd", "group")]
         command = [f"--entrypoint={python}", image, "-I", "-S", "-B", str(FOLDER / "tool.pyz"), "call"]
-        words = ["--user=0:0", *empty_workdir(), *mounts, *options, *command]
-        outcome = run(client, name or stack.enter_context(trial(client)), env_of(record), words, LONG_SECONDS)
+        words = ["--user=0:0", *empty_workdir(), *mounts, *map(access.keeping_owner, options), *command]
+        outcome = run(client, name or stack.enter_context(trial(client)), env_of(record), words, timeout)
     _, mark, text = outcome.stdout.rpartition(MARK)
     if not mark:
         raise FleetError(f"`{client.program} run` of the image {image[:12]} {outcome.problem}")

@@ -146,7 +146,7 @@ class HostRuntime(ABC):
     def launch(self, record: EngineRecord, name: str, server: Launch) -> Launch:
         return server
 
-    def guard(self, record: EngineRecord, name: str, secrets: Mapping[str, str]) -> list[str]:
+    def guard(self, record: EngineRecord, name: str, secrets: Mapping[str, str], arguments: Sequence[str]) -> list[str]:
         return patch.guard(layout.PATCH_STATE)
 
     def processes(self, record: EngineRecord, unit: str) -> list[int]:
@@ -171,7 +171,7 @@ class HostRuntime(ABC):
     def patch_state(self, record: EngineRecord) -> Path:
         return layout.PATCH_STATE
 
-    def patch_findings(self, record: EngineRecord, request: PatchRequest) -> list[Finding]:
+    def patch_findings(self, record: EngineRecord, request: PatchRequest, arguments: Sequence[str]) -> list[Finding]:
         return patch.findings(layout.PATCH_STATE, request)
 
     def server_findings(self, record: EngineRecord, unit: str) -> Iterable[str]:

@@ -105,14 +105,14 @@ class Image:
             "container": {"program": container["program"], "name": _name(name), "options": options},
         }
 
-    def guard(self, record: EngineRecord, name: str, secrets: Mapping[str, str]) -> list[str]:
+    def guard(self, record: EngineRecord, name: str, secrets: Mapping[str, str], arguments: Sequence[str]) -> list[str]:
         container = record["container"]
         runtime, account, cache = Client(container["program"]), container["account"], layout.CACHES / name
         if container["layer"]["id"] not in runtime.images():
             raise FleetError(f"the image {layers.tag_of(container['layer'])} was removed. {layers.LOST}.")
         # Without its state the layer is as good as ever, and the survey reports the loss.
         if not layers.obstacle(container):
-            layers.require_unshadowed(record)
+            layers.require_unshadowed(record, arguments)
         # One outlives its client where docker's daemon was restarted with live-restore.
         runtime.remove(_name(name))
         make_directory(cache, 0o700)
@@ -136,8 +136,8 @@ class Image:
     def patch_state(self, record: EngineRecord) -> Path:
         return layers.state_of(record["container"])
 
-    def patch_findings(self, record: EngineRecord, request: PatchRequest) -> list[Finding]:
-        return layers.findings(record["container"]) or layers.shadows(record)
+    def patch_findings(self, record: EngineRecord, request: PatchRequest, arguments: Sequence[str]) -> list[Finding]:
+        return layers.findings(record["container"]) or layers.shadows(record, arguments)
 
     def server_findings(self, record: EngineRecord, unit: str) -> Iterator[str]:
         container = record["container"]

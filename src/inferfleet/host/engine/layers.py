@@ -22,11 +22,13 @@ from ..patch.entries import describe
 from ..patch.request import PatchRequest
 from ..patch.session import PatchResult
 from ..patch.state import STATE_FILE, STATE_RECORD, State
+from ..sandbox.content import is_under
 from .runtime import EngineRecord, StagedPatches
 
 STATE, UPLOAD = inside.FOLDER / "state", inside.FOLDER / "upload.zip"
 UNBUILT = Layer(id="", key="", state="unbuilt")
 MOUNT_OPTIONS = ("--volume", "--mount=", "--tmpfs=")
+LOOK_SECONDS = 120
 LOST = "Run site.yml, which makes it again"
 
 
@@ -59,7 +61,7 @@ def stage(
     used: dict[str, object] = {**container, "layer": layer["id"], "source": None, "cards": None, "env": None}
     staged: EngineRecord = {**record, "container": container, "stamp": sha256_json(used)}
     if not check:
-        require_unshadowed(staged)
+        require_unshadowed(staged, request.get("models", ()))
     return {**cast(StagedPatches, result), "serving_changed": False, "engine": staged}
 
 
@@ -198,19 +200,16 @@ def findings(container: ContainerRecord) -> list[Finding]:
     return [Finding("image", tag_of(layer), f"{cause}. {LOST}")] if cause else []
 
 
-def shadows(record: EngineRecord) -> list[Finding]:
+def shadows(record: EngineRecord, arguments: Sequence[str]) -> list[Finding]:
     """A layer cannot change, but what is mounted into it can. Only its own interpreter knows what comes first."""
-    container = record["container"]
-    state, mounts = state_of(container), _own_mounts(container)
-
-    def ask(function: Callable[..., Any], arguments: Sequence[object], options: Sequence[str]) -> Any:
-        return inside.call(container, record["python"], container["layer"]["id"], function, arguments, options)
-
-    path = ":".join(entry["service"]["env"].get("PYTHONPATH", "") for entry in State.load(state).services)
-    # A server starts only if it has these, so those that the options don't bring come with its arguments or its home.
-    if wanted := access.paths_in_env({"PYTHONPATH": path}, container["env"], [layout.TOOLS]):
-        mounts += access.named_files(ask(access.absent, [list(wanted)], mounts))
-    found = ask(shadows_inside, [], [access.mount(state, STATE), *mounts]) if mounts else []
+    container, state = record["container"], state_of(record["container"])
+    paths = (entry["service"]["env"].get("PYTHONPATH", "") for entry in State.load(state).services)
+    entries = [Path(entry) for path in paths for entry in path.split(":") if entry.startswith("/")]
+    named = (path for path in access.named_paths(arguments) if any(is_under(entry, path) for entry in entries))
+    if not (mounts := [*access.named_files(map(str, named)), *_own_mounts(container)]):
+        return []
+    image, options = container["layer"]["id"], [access.mount(state, STATE), *mounts]
+    found = inside.call(container, record["python"], image, shadows_inside, [], options, timeout=LOOK_SECONDS)
     return [Finding(**fields) for fields in found]
 
 
@@ -218,8 +217,8 @@ def shadows_inside() -> list[dict[str, str]]:
     return list(map(vars, watch.shadows(State.load(STATE))))
 
 
-def require_unshadowed(record: EngineRecord) -> None:
-    if found := shadows(record):
+def require_unshadowed(record: EngineRecord, arguments: Sequence[str]) -> None:
+    if found := shadows(record, arguments):
         raise FleetError("\n".join(["A service would not load the patched files:", *map(str, found)]))
 
 

@@ -171,7 +171,7 @@ class Runtime(Protocol):
     def launch(self, record: EngineRecord, name: str, server: Launch) -> Launch:
         """How the unit of the deployment `name` runs `server`, which is given as the engine sees it."""
 
-    def guard(self, record: EngineRecord, name: str, secrets: Mapping[str, str]) -> list[str]:
+    def guard(self, record: EngineRecord, name: str, secrets: Mapping[str, str], arguments: Sequence[str]) -> list[str]:
         """Before the deployment `name` starts: repair what it will load, or refuse. Returns what was done."""
 
     def processes(self, record: EngineRecord, unit: str) -> list[int]:
@@ -183,8 +183,8 @@ class Runtime(Protocol):
     def patch_state(self, record: EngineRecord) -> Path:
         """The folder of the state that describes this engine's patches."""
 
-    def patch_findings(self, record: EngineRecord, request: PatchRequest) -> list[Finding]:
-        """How the patches differ from `request`."""
+    def patch_findings(self, record: EngineRecord, request: PatchRequest, arguments: Sequence[str]) -> list[Finding]:
+        """How the patches differ from `request`, for servers with these `arguments`."""
 
     def server_findings(self, record: EngineRecord, unit: str) -> Iterable[str]:
         """How the running server differs from the record, in ways that only this runtime has."""

@@ -93,6 +93,11 @@ class Release:
         ports.wait_until_free(self.deployments[name]["port"], reuses=habits.reuses_its_port(self.engine.get("version")))
 
     @property
+    def arguments(self) -> list[str]:
+        """Of all its servers. A container gets the host's paths among them."""
+        return [word for deployment in self.deployments.values() for word in deployment["command"][1:]]
+
+    @property
     def is_worker(self) -> bool:
         return bool(self.span.get("rank"))
 

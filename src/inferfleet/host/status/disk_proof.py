@@ -15,7 +15,7 @@ def prove(release: Release, *, patches_only: bool) -> None:
     """So that drift which the switch could not repair does not end in a green run."""
     request = release.patch_request
     if patches_only:
-        findings = release.runtime.patch_findings(release.engine, request)
+        findings = release.runtime.patch_findings(release.engine, request, release.arguments)
     else:
         findings = list(disk_findings(HostState.load(), release))
     # A layer passed these checks when it was built, and cannot have changed.

@@ -118,7 +118,7 @@ def disk_findings(state: HostState, release: Release) -> Iterable[Finding]:
         "engine": lambda: engine.findings(release.engine),
         "python": lambda: pythons.findings(release.engine, (file["text"] for file in release.files.values())),
         "model": lambda: model.findings(release.model),
-        "patch": lambda: release.runtime.patch_findings(release.engine, release.patch_request),
+        "patch": lambda: release.runtime.patch_findings(release.engine, release.patch_request, release.arguments),
         "unit": lambda: unit_files.findings(release),
         "account": account.findings,
         "needrestart": needrestart.findings,
