@@ -46,7 +46,7 @@ def wait_for(condition):
 def test_a_dry_run_prints_the_waves(fleet):
     before = starts(fleet)
     run = fleet.succeeds("site.yml", "--check", **release(fleet, "one"))
-    assert "1. canary bi100-1: starts or restarts tiny; qualifies and bakes it - the patch_* variables" in run.text
+    assert "1. canary bi100-1, cpu-1: starts or restarts tiny; qualifies and bakes it - the patch_*" in run.text
     assert "3. wave" in run.text
     assert starts(fleet) == before
 
