@@ -203,7 +203,7 @@ def test_every_other_playbook_runs(new, monkeypatch):
 
 def test_upgrading_the_package_upgrades_the_roles_and_restarts_nothing(fleet, source, new):
     run("sed", "-i", 's/^__version__ = "/&9/', source / "src/inferfleet/__init__.py")
-    with (source / "roles/model/tasks/main.yml").open("a") as tasks:
+    with (source / "roles/rollout/tasks/stage.yml").open("a") as tasks:
         tasks.write("\n- {name: A task of the new version, ansible.builtin.debug: {msg: Hello}}\n")
     for name in ("roles/serve/templates/deployment.service.j2", "src/inferfleet/host/serve/key_check.py"):
         with (source / name).open("a") as own_file:
