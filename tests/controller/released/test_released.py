@@ -21,11 +21,16 @@ from inferfleet.host.files import CHUNK
 
 
 def without_keys(files):
-    """Keys now reach a server through a file of hashes, from its next restart on."""
+    """A key reaches a server through a file of hashes, where the released version put it into the environment."""
     if "inferfleet_key_check.py.txt" not in files:
         return files
-    units = {name: re.sub(r"(?m)^Environment(File=|=INFERFLEET_KEYS).*\n", "", files[name]) for name in files}
-    return json.loads(files["plan.json"])["starts"], {name: units[name] for name in units if ".service" in name}
+    plan = json.loads(files["plan.json"])
+    texts = {
+        name: re.sub(r"(?m)^(VLLM_API_KEY|Environment=INFERFLEET_KEYS)=.*\n", "", text)
+        for name, text in files.items()
+        if not name.endswith((".keys.txt", "inferfleet_key_check.py.txt", "plan.json"))
+    }
+    return plan["starts"], {path: one for path, one in plan["files"].items() if not path.endswith(".keys")}, texts
 
 
 @pytest.mark.parametrize("name", cases.CASES)
