@@ -13,6 +13,7 @@ from pathlib import Path
 import yaml
 from lab import cache, tiny_model
 from lab.system import run
+from patching.full_shape import KERNEL
 
 from inferfleet.host.base.files import sha256_file
 
@@ -21,19 +22,7 @@ LIBRARIES, LIBRARY_BYTES = 12, 200_000
 HUGE_BYTES = 2_000_000_000
 # What the compiler adds to a library's table.
 CODE_BYTES = 15_000
-KERNEL = """
-#define Py_LIMITED_API 0x03080000
-#include <Python.h>
-__asm__(".pushsection .rodata; .incbin \\"TABLE\\"; .popsection");
-static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "NAME"};
-PyMODINIT_FUNC PyInit_NAME(void)
-{
-    PyObject *module = PyModule_Create(&definition);
-    if (module && PyModule_AddIntConstant(module, "BUILD", NUMBER) < 0)
-        Py_CLEAR(module);
-    return module;
-}
-"""
+PADDING = r'__asm__(".pushsection .rodata; .incbin \"TABLE\"; .popsection");'
 ANSWER = """import socket
 
 from . import {libraries}
@@ -117,7 +106,7 @@ def _compile(library: Path, build: int) -> None:
         # Random, so that SSH cannot compress it away.
         table.write_bytes(random.Random(f"{library.name} {build}").randbytes(LIBRARY_BYTES - CODE_BYTES))
         source.write_text(
-            KERNEL.replace("NAME", library.stem).replace("NUMBER", str(build)).replace("TABLE", str(table))
+            KERNEL.replace("NAME", library.stem).replace("NUMBER", str(build)) + PADDING.replace("TABLE", str(table))
         )
         run("cc", "-shared", "-fPIC", "-I", sysconfig.get_path("include"), "-o", library, source)
 

@@ -10,6 +10,7 @@ from .traffic import Traffic
 
 KEY = 'lab-key-"$%s\\-0123456789'
 QUESTION = {"model": "tiny", "messages": [{"role": "user", "content": "What is the capital of France?"}]}
+REAL_QUESTION = {**QUESTION, "model": "smollm2", "max_tokens": 16, "temperature": 0}
 ANSWER = '"The capital of France is Paris."'
 
 

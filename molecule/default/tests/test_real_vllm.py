@@ -2,14 +2,9 @@
 
 import httpx
 import pytest
+from lab.replicas import REAL_QUESTION
 
 KEY = {"Authorization": "Bearer lab-key-0123456789"}
-QUESTION = {
-    "model": "smollm2",
-    "messages": [{"role": "user", "content": "What is the capital of France?"}],
-    "max_tokens": 16,
-    "temperature": 0,
-}
 PATCHED = "vllm/entrypoints/serve/utils/fingerprint.py"
 COREX = "/usr/local/corex-3.2.3/lib64/python3/dist-packages"
 SYSTEM = "/usr/local/lib/python3.11/dist-packages"
@@ -18,7 +13,7 @@ MAIN_PID = "$(systemctl show --value -p MainPID inferfleet-smollm2)"
 
 
 def ask(fleet, host, path="/v1/chat/completions", headers=KEY):
-    return httpx.post(fleet.url(host, 8000) + path, json=QUESTION, headers=headers, timeout=120, trust_env=False)
+    return httpx.post(fleet.url(host, 8000) + path, json=REAL_QUESTION, headers=headers, timeout=120, trust_env=False)
 
 
 def assert_patched_answer(fleet, host):

@@ -4,13 +4,7 @@ import re
 
 import httpx
 from lab.groups import assert_only_members_get_in
-
-QUESTION = {
-    "model": "smollm2",
-    "messages": [{"role": "user", "content": "What is the capital of France?"}],
-    "max_tokens": 16,
-    "temperature": 0,
-}
+from lab.replicas import REAL_QUESTION
 
 
 def test_each_host_holds_a_stage_and_only_members_get_in(fleet):
@@ -21,7 +15,7 @@ def test_each_host_holds_a_stage_and_only_members_get_in(fleet):
 
 def test_it_answers_through_the_gateway(fleet):
     options = {"headers": {"Authorization": "Bearer lab-key-0123456789"}, "timeout": 120, "trust_env": False}
-    reply = httpx.post(fleet.url("gateway", 8080) + "/v1/chat/completions", json=QUESTION, **options)
+    reply = httpx.post(fleet.url("gateway", 8080) + "/v1/chat/completions", json=REAL_QUESTION, **options)
     assert "Paris" in reply.json()["choices"][0]["message"]["content"]
 
 

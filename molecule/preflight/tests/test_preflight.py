@@ -2,20 +2,15 @@
 
 import httpx
 import pytest
+from lab.replicas import REAL_QUESTION
 
-QUESTION = {
-    "model": "smollm2",
-    "messages": [{"role": "user", "content": "What is the capital of France?"}],
-    "max_tokens": 16,
-    "temperature": 0,
-}
 ANSWERS = "ls /var/lib/inferfleet/preflight"
 UNKNOWN_FLAG = {"no-such-flag": True}
 
 
 def assert_answers(fleet):
     url = fleet.url("cpu", 8000) + "/v1/chat/completions"
-    assert "Paris" in httpx.post(url, json=QUESTION, timeout=120, trust_env=False).text
+    assert "Paris" in httpx.post(url, json=REAL_QUESTION, timeout=120, trust_env=False).text
 
 
 @pytest.fixture

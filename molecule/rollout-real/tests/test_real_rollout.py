@@ -1,14 +1,9 @@
 """A good and a bad upgrade of two real vLLM servers behind HAProxy."""
 
 import pytest
+from lab.replicas import REAL_QUESTION
 from lab.traffic import Traffic
 
-QUESTION = {
-    "model": "smollm2",
-    "messages": [{"role": "user", "content": "What is the capital of France?"}],
-    "max_tokens": 16,
-    "temperature": 0,
-}
 ARGS = {
     "enforce-eager": True,
     "max-model-len": 512,
@@ -20,7 +15,7 @@ ARGS = {
 
 @pytest.fixture
 def traffic(fleet):
-    with Traffic(fleet.url("gateway", 8080), "lab-key-0123456789", QUESTION, "Paris", clients=2) as running:
+    with Traffic(fleet.url("gateway", 8080), "lab-key-0123456789", REAL_QUESTION, "Paris", clients=2) as running:
         yield running
     print(f"requests: {len(running.completed)} completed, {len(running.failed)} failed")
     assert running.failed == []
