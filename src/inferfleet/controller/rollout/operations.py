@@ -20,7 +20,7 @@ class Operation(TypedDict):
 def prepare(
     survey: Survey, goal: Goal, settings: RolloutSection, gateways: Sequence[str], fleet: Sequence[Survey]
 ) -> Operation:
-    """`fleet` has the surveys of all hosts of the run."""
+    """`fleet` has the surveys of all hosts of the run, which only `rollout_deployments` needs."""
     target = cast(Target, {**survey["current"]})
     if goal != "drain" and (survey["switch"] or survey["unrecorded"]):
         raise FleetError(f"this host has an unfinished switch or a lost record. Run site.yml before you {goal} it.")
