@@ -5,7 +5,7 @@ import pytest
 from inferfleet.controller.base.schema import Context
 from inferfleet.controller.base.variables import Variables
 from inferfleet.controller.release import desired
-from inferfleet.controller.settings import flags
+from inferfleet.controller.settings import flags, serve
 from inferfleet.host.base.errors import InputError
 
 PROJECT = Path(__file__).parents[3]
@@ -157,3 +157,12 @@ def test_cards_and_tensor_parallelism_imply_each_other(keys, cards, tensor):
     deployment = compile_host(**one(**keys))["serve"]["deployments"]["qwen"]
     words = deployment["flags"]
     assert (deployment["cards_needed"], words[words.index("--tensor-parallel-size") + 1]) == (cards, tensor)
+
+
+@pytest.mark.parametrize(
+    "name", ["PGPASSWORD", "OPENAI_APIKEY", "MYSQL_PASSWD", "NGROK_AUTHTOKEN", "S3_SECRETKEY", "CLIENTSECRET"]
+)
+def test_a_secrets_name_needs_no_underscore(name):
+    public = {"PROXY_BYPASS": "a", "MAX_TOKENS": "5", "CACHE_SORTKEY": "b"}
+    settings = serve.Settings.model_validate({"deployments": {"chat": {"model": "/m"}}, "env": {name: "x", **public}})
+    assert settings.secrets() == {"chat": {name: "x"}}

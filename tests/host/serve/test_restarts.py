@@ -34,6 +34,7 @@ class Host:
     def release(
         self, template="", helper="", flag="", user="inferfleet", key="key", name="chat", built="e", **settings
     ):
+        secrets = settings.pop("secrets", {})
         texts = {paths.unit_file(name): f"{template}\nUser={user}\nExecStart=vllm {flag}", paths.KEY_CHECK: helper}
         texts[paths.UNITS / "secrets"] = key
         deployment = {"command": ["vllm", flag], "port": 8000, "models": [name], "cards": [], "flags": [], **settings}
@@ -46,7 +47,7 @@ class Host:
         fields["patch_request"] = {"bundles": []}
         fields.update(model={"deployments": {name: {"stamp": "m"}}}, deployments={name: deployment})
         fields["files"] = {str(path): {"text": text, "mode": 0o644, "used_by": [name]} for path, text in texts.items()}
-        made = Release.new({**fields, "secrets": {name: {"VLLM_API_KEY": key}}})
+        made = Release.new({**fields, "secrets": {name: {"VLLM_API_KEY": key, **secrets}}})
         made.save()
         return made
 
@@ -102,6 +103,13 @@ def test_a_users_change_does_not_hide_behind_ours(host, theirs, already_waiting)
         host.install(host.release(template="# new"))
     staged = host.stage(host.release(template="# newer", **theirs))
     assert (staged["stops"], staged["changes_units"]) == (["chat"], True)
+
+
+@pytest.mark.parametrize(("value", "stops"), [("same", []), ("other", ["chat"])])
+def test_a_secret_that_leaves_an_older_unit_restarts_its_server_only_with_a_new_value(host, value, stops):
+    host.install(host.release(template="Environment=PGPASSWORD=same", env={"A": "1", "PGPASSWORD": "same"}))
+    host.start()
+    assert host.stage(host.release(env={"A": "1"}, secrets={"PGPASSWORD": value}))["stops"] == stops
 
 
 def test_a_server_that_started_from_an_edited_unit_does_not_wait(host):

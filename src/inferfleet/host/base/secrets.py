@@ -3,6 +3,8 @@
 import re
 
 SECRET_NAME = re.compile(r"(^|_)(KEY|TOKEN|SECRET|PASSWORD|PASS|CREDENTIALS?)$", re.IGNORECASE)
+# Words that mean a secret with no underscore before them, too.
+JOINED_NAME = re.compile(r"(PASS(WORD|WD|PHRASE)|SECRET|(API|AUTH|ACCESS|SECRET|PRIVATE)(KEY|TOKEN))$", re.IGNORECASE)
 URL_WITH_LOGIN = re.compile(r"://[^/\s]*@")
 # As in a command line, which a table of processes may cut short, or an error may quote.
 SECRET_TEXT = re.compile(
@@ -18,4 +20,9 @@ def masked(text: str) -> str:
 
 
 def is_secret(name: str, value: str) -> bool:
+    return bool(JOINED_NAME.search(name)) or was_always_secret(name, value)
+
+
+def was_always_secret(name: str, value: str) -> bool:
+    """Any other secret may still stand in the unit that an earlier inferfleet wrote."""
     return bool(SECRET_NAME.search(name) or URL_WITH_LOGIN.search(value))

@@ -9,6 +9,7 @@ from typing import Iterable, Mapping, TypedDict
 from ..base import layout, systemd
 from ..base.files import sha256_json
 from ..base.records import RecordKind
+from ..base.secrets import JOINED_NAME, was_always_secret
 from ..engine import api as engine
 from ..model import api as model
 from ..patch import api as patch
@@ -122,7 +123,13 @@ def settings_of(release: Release, name: str) -> str:
     settings = {key: value for key, value in release.deployments[name].items() if key not in NOT_IN_UNIT}
     # A release has the service's user nowhere else.
     users = re.findall(r"^User=.*", release.files[str(paths.unit_file(name))]["text"], re.MULTILINE)
-    return sha256_json([settings, release.secrets[name], users])
+    secrets = dict(release.secrets[name])
+    # Moving a secret out of the unit is inferfleet's own change, so it counts where it used to stand.
+    if moved := [
+        key for key, value in secrets.items() if JOINED_NAME.search(key) and not was_always_secret(key, value)
+    ]:
+        settings["env"] = {**release.deployments[name]["env"], **{key: secrets.pop(key) for key in moved}}
+    return sha256_json([settings, secrets, users])
 
 
 def _settings_in_use(start: Start, name: str) -> str | None:
