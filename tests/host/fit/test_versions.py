@@ -21,6 +21,22 @@ def test_with_a_smaller_share_it_will_not_start_unless_it_is_patched(estimate):
     found = estimate(HYBRID_35B, f"{FOUR_CARDS} --gpu-memory-utilization 0.8", COREX, 32, 16.728)
     assert found.verdict == "tight"
     assert "probably not start" in found.cause
+    # The logged 10.3 GiB, less a tenth of the card.
+    assert found.as_json()["kv_cache_gib"] == pytest.approx(10.3 - 3.2, abs=0.1)
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [("-tp 3", "28 attention heads"), ("-tp 7", "4 KV heads"), ("--max-model-len 65536", "limit is 32768")],
+)
+def test_a_launch_that_vllm_refuses_does_not_fit(estimate, flags, cause):
+    found = estimate(QWEN_7B, flags, device=80)
+    assert (found.verdict, cause in found.cause) == ("tight", True)
+
+
+def test_a_context_past_the_limit_fits_where_the_environment_allows_it(estimate):
+    env = {"VLLM_ALLOW_LONG_MAX_MODEL_LEN": "1"}
+    assert estimate(QWEN_7B, "--max-model-len 65536", device=80, env=env).verdict == "fits"
 
 
 @pytest.mark.parametrize(

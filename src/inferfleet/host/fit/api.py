@@ -9,8 +9,8 @@ from typing import Sequence
 from ..base.errors import InputError
 from ..base.vllm_flags import Flags
 from ..model.config import load
-from . import cache, caveats, engine, weights
-from .budget import Budget, Verdict
+from . import cache, caveats, engine, refusals, weights
+from .budget import NO, TIGHT, Budget, Verdict
 from .judgement import Judgement, JudgementFields, judge
 from .launch import Launch, Surroundings
 from .shape import Shape, shape_of
@@ -77,6 +77,8 @@ def estimate(
     device_gib: float | None = None,
     weights_gib: float | None = None,
     surroundings: Surroundings | None = None,
+    *,
+    memory_only: bool = False,
 ) -> Estimate:
     """`words` are vLLM's flags. `device_gib` and `weights_gib` are for one card."""
     for name, size in (("A card's memory", device_gib), ("The weights' size", weights_gib)):
@@ -87,6 +89,9 @@ def estimate(
     if device_gib is not None:
         sizes, source = weights.per_stage(launch, model, weights_gib)
         judgement = judge(Budget(launch, device_gib * engine.GIB, sizes), source)
+        refused = None if memory_only else refusals.first(launch.shape, launch.flags, launch.surroundings.env)
+        if refused and judgement.verdict != NO:
+            judgement = replace(judgement, verdict=TIGHT, cause=refused[0], fix=refused[1])
     return Estimate(
         head_size=launch.shape.head_size,
         kv_heads=-(-launch.shape.kv_heads // launch.size("tensor")),

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Iterator
 
 from ..fit import api as fit
+from ..fit import refusals
 from ..fit.launch import Surroundings
 from ..fit.shape import Shape
 from .case import Answer, Case
@@ -27,23 +28,16 @@ def objections(case: Case, answer: Answer, shape: Shape) -> Iterator[Objection]:
 
 def _by_the_config_alone(case: Case, shape: Shape) -> Iterator[Objection]:
     """The engine did not get as far as these. A bundle may lift either limit, so they only warn."""
-    ways = case.flags.number("tensor-parallel-size") or 1
-    if shape.attention_heads and shape.attention_heads % ways:
-        cause = f"The model's {shape.attention_heads} attention heads do not divide over {ways} cards."
+    if cause := refusals.of_attention_heads(shape, case.flags):
         yield Objection("heads_not_divisible_by_tp", cause, f"Set {case.variable}.devices to a divisor of the heads.")
-    context = None if case.flags.text("max-model-len") == "auto" else case.flags.number("max-model-len")
-    is_allowed = case.service.env.get("VLLM_ALLOW_LONG_MAX_MODEL_LEN", "").lower() in ("1", "true")
-    if context and shape.context_limit and context > shape.context_limit and not is_allowed:
-        cause = f"max-model-len is {context}, and the model's limit is {shape.context_limit}."
+    if cause := refusals.of_context(shape, case.flags, case.service.env):
         yield Objection("context_above_model_limit", cause, f"Lower it in {case.variable}.args.")
 
 
 def _kv_heads(case: Case, shape: Shape) -> Iterator[Objection]:
     """The engine asserts this only as it builds the layers, and a vendor's may not."""
-    ways, heads = case.flags.number("tensor-parallel-size") or 1, shape.kv_heads
-    if heads and heads % ways and ways % heads and not (shape.attention_heads or 0) % ways:
-        cause = f"The model's {heads} KV heads can be neither split nor copied evenly over {ways} cards."
-        fix = f"Set {case.variable}.devices to a divisor or a multiple of {heads}."
+    if cause := refusals.of_kv_heads(shape, case.flags):
+        fix = f"Set {case.variable}.devices to a divisor or a multiple of {shape.kv_heads}."
         yield Objection("heads_not_divisible_by_tp", cause, fix)
 
 
@@ -55,7 +49,9 @@ def _memory(case: Case) -> Iterator[Objection]:
         yield not_checked("The memory fit", "the driver does not tell the cards' memory, or is not installed yet")
         return
     around = Surroundings(case.cards[0].model, case.service.env)
-    estimate = fit.estimate(case.model, case.command[3:], case.engine_version, min(totals) / 1024, surroundings=around)
+    estimate = fit.estimate(
+        case.model, case.command[3:], case.engine_version, min(totals) / 1024, surroundings=around, memory_only=True
+    )
     if estimate.verdict in ("tight", "no"):
         fix = f"{sentence(estimate.fix)}\n{estimate.table()}"
         yield Objection("memory_fit", sentence(estimate.cause), fix, certain=estimate.verdict == "no")
