@@ -1,5 +1,7 @@
 """What counts as a failure, which one comes first, and what a log's form must not change."""
 
+import json
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -87,6 +89,9 @@ FORMS = {
     "journal": lambda line: f"Mar  4 05:06:07 node inferfleet-chat[42]: {line}\n",
     "journal-iso": lambda line: f"2026-03-04T05:06:07+0800 node python3[42]: {line}\n",
     "docker": lambda line: f"2026-03-04T05:06:07.123456789Z {line}\n",
+    "docker-file": lambda line: json.dumps({"log": f"{line}\n", "stream": "stderr", "time": "2026-03-04"}) + "\n",
+    "containerd": lambda line: f"2026-03-04T05:06:07.123456789+08:00 stderr F {line}\n",
+    "kubectl": lambda line: f"[pod/vllm-0/vllm] {line}\n",
     "compose": lambda line: f"vllm-1  | {line}\n",
     "worker": lambda line: f"\x1b[1;36m(Worker_TP0 pid=7)\x1b[0;0m ERROR 03-04 05:06:07 [core.py:1] {line}\n",
     "rsyslog": lambda line: f"#033[1;36m(EngineCore pid=7)#033[0;0m {line}\n",

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import re
 from typing import BinaryIO
 
@@ -19,6 +20,7 @@ CONTROLS = bytes([*range(9), 11, 12, *range(14, 27), *range(28, 32), 127])
 PREFIXES = re.compile(
     r"""^(?:\s+
     | (?:[A-Z][a-z]{2}\ [ \d]\d\ [\d:.]+ | \d{4}-\d\d-\d\dT\S+ | \[\ *[\d.]+\]) \ \S+\ \S+\[\d+\]:  # journal, syslog
+    | \d{4}-\d\d-\d\dT\S+\ std(?:out|err)\ [FP]\b | \[pod/[\w./-]+\]                                 # Kubernetes
     | \d{4}-\d\d-\d\dT[\d:.]+Z                                                                      # docker
     | [\w.-]+-\d+\ +\|                                                                              # docker compose
     | \[[\d;]+m                                                                                     # a pasted colour
@@ -28,6 +30,8 @@ PREFIXES = re.compile(
     )+""",
     re.VERBOSE,
 )
+# A line of the file in which docker keeps a container's log.
+DOCKER_RECORD = re.compile(rb'\{"log": ?("(?:[^"\\\n]|\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})*+"), ?"stream":.*\n?')
 CREDENTIALS = re.compile(r"(?<=://)[^/\s@]+(?=@)|\bhf_[A-Za-z0-9]{20,}|(?<=Bearer )\S+|(?<=--api-key[ =])\S+")
 
 
@@ -44,6 +48,7 @@ def read_log(stream: BinaryIO, name: str) -> bytes:
 
 def clean(log: bytes) -> bytes:
     """Valid UTF-8 without colours or control characters."""
+    log = DOCKER_RECORD.sub(_recorded, log)
     text = log.translate(None, CONTROLS).decode(errors="ignore")
     # One at a time, because a search for a fixed beginning is many times faster.
     for escape in ESCAPES:
@@ -51,6 +56,10 @@ def clean(log: bytes) -> bytes:
     for odd, plain in PLAIN.items():
         text = text.replace(odd, plain)
     return text.encode()
+
+
+def _recorded(record: re.Match[bytes]) -> bytes:
+    return str(json.loads(record[1].decode(errors="ignore"), strict=False)).encode(errors="ignore")
 
 
 def message_of(line: bytes) -> str:
