@@ -56,6 +56,9 @@ def test_deployments_share_a_card_while_each_cards_shares_fit():
         (one(args={"headless": True, "dp": 2}), "one host's part of a deployment across hosts"),
         (one(devices=[1, 1]), "names a card twice"),
         (one(devices=2, args={"tp": 4}), "need 4 cards, but `devices` has 2"),
+        (one(devices=2, args={"tensor-parallel": 4}), "need 4 cards, but `devices` has 2"),
+        (one(args={"tp": 0}), "tp must be a whole number of at least 1"),
+        (one(devices=2, args={"dp": 4, "dpl": "two"}), "dpl must be a whole number of at least 0"),
         (one(args={"api_key": "x"}), "api_key cannot be a flag here"),
         (one(args={"max_num_seqs": 1, "--max-num-seqs": 2}), "max-num-seqs is given twice"),
         (one(env={"A": True}), "qwen.env.A: YAML read this as a boolean"),
@@ -75,6 +78,20 @@ def test_a_mistake_is_named(variables, message):
 def test_the_mistakes_of_all_roles_come_together():
     with pytest.raises(InputError, match=r"(?s)patch_bundles.*qwen\.prot"):
         compile_host(**one(prot=1), patch_bundles=["no-such-bundle"])
+
+
+@pytest.mark.parametrize(
+    ("devices", "args", "cards", "words"),
+    [
+        (None, {"tensor-parallel": 2}, 2, "--tensor-parallel 2"),
+        (2, {"tensor-parallel": 2}, 2, "--tensor-parallel 2 --tensor-parallel-size 2"),
+        (4, {"tensor-parallel": 2}, 4, "--tensor-parallel 2 --tensor-parallel-size 2"),
+        (4, {"pipeline-parallel": 2}, 4, "--tensor-parallel-size 2"),
+    ],
+)
+def test_a_shortened_size_counts_as_it_does_for_vllm(devices, args, cards, words):
+    compiled = compile_host(**one(devices=devices, args=args))["serve"]["deployments"]["qwen"]
+    assert (compiled["cards_needed"], " ".join(compiled["flags"]).partition(" qwen ")[2]) == (cards, words)
 
 
 def test_a_users_own_variable_may_share_a_prefix():

@@ -7,10 +7,11 @@ import re
 from collections.abc import Mapping
 from math import prod
 
-from ...host.base.vllm_flags import REPEATED, SHORT_NAMES
+from ...host.base.vllm_flags import REPEATED, SHORT_NAMES, long_name
 from ..base.numbers import require_spelling
 
 PARALLEL_SIZES = tuple(f"{kind}-parallel-size" for kind in ("tensor", "pipeline", "data", "prefill-context"))
+LEAST = {**dict.fromkeys(PARALLEL_SIZES, 1), "data-parallel-size-local": 0}
 # tests/controller/fit/test_real_parser.py finds any flag that is missing from these three.
 JSON_LISTS = {"allowed-origins", "allowed-methods", "allowed-headers"}
 COMMA_LISTS = {"device-ids", "disable-access-log-for-endpoints"}
@@ -51,8 +52,9 @@ def normalise(args: Mapping[str, object]) -> dict[str, object]:
             raise ValueError(f"{given} cannot be a flag here. Set {SET_ELSEWHERE[name]}.")
         if name in flags:
             raise ValueError(f"{name} is given twice, in different spellings. Keep one.")
-        if name in PARALLEL_SIZES and value is not None and not str(value).isdecimal():
-            raise ValueError(f"{given} must be a whole number.")
+        least = LEAST.get(long_name(name))
+        if least is not None and value is not None and not (str(value).isdecimal() and int(str(value)) >= least):
+            raise ValueError(f"{given} must be a whole number of at least {least}.")
         flags[name] = value
     adapter_names(flags)
     flags = {name: value for name, value in flags.items() if value is not None}
@@ -67,9 +69,14 @@ def _refuse_both_forms(args: Mapping[str, object], flags: Mapping[str, object]) 
             raise ValueError(f"vLLM would drop {whole} for {dotted}. Move that key into {whole}.")
 
 
+def in_full(flags: Mapping[str, object]) -> dict[str, object]:
+    """As vLLM reads shortened names. The command line keeps them, since a change there restarts the server."""
+    return {long_name(name): flags[name] for name in sorted(flags)}
+
+
 def parallel_size(flags: Mapping[str, object]) -> int:
     """How many cards the flags ask for."""
-    return prod(int(str(flags.get(name, 1))) for name in PARALLEL_SIZES)
+    return prod(int(str(in_full(flags).get(name, 1))) for name in PARALLEL_SIZES)
 
 
 def adapter_names(flags: Mapping[str, object]) -> list[str]:

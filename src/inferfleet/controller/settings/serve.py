@@ -123,7 +123,7 @@ class Deployment(Strict):
     @property
     def share(self) -> float:
         """Of each card's memory, or 0 if it states none."""
-        text = str(self.args.get(SHARE, self.args.get("device-memory-utilization")))
+        text = str(flags.in_full(self.args).get(SHARE))
         return float(text) if re.fullmatch(r"[01]?\.?\d+", text) else 0
 
     @property
@@ -150,7 +150,7 @@ class Deployment(Strict):
             return self
         if needed > self.card_count:
             raise ValueError(f"the parallel sizes in `args` need {needed} cards, but `devices` has {self.card_count}.")
-        if "tensor-parallel-size" not in self.args and self.card_count % needed:
+        if "tensor-parallel-size" not in flags.in_full(self.args) and self.card_count % needed:
             raise ValueError(f"{self.card_count} `devices` do not divide by the parallel sizes in `args` ({needed}).")
         return self
 
@@ -180,8 +180,8 @@ class Deployment(Strict):
         cards_each = (self.card_count or 0) // flags.parallel_size(self.args)
         if self.span:
             implied |= self.span.parallel_sizes(self.args, self.card_count)
-        elif cards_each > 1:
-            implied["tensor-parallel-size"] = cards_each
+        elif cards_each and int(str(size := flags.in_full(self.args).get("tensor-parallel-size", cards_each))) > 1:
+            implied["tensor-parallel-size"] = size
         return {**implied, **self.args, "served-model-name": self._base_names(name)}
 
 

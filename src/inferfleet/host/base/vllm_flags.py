@@ -59,7 +59,7 @@ def in_effect(words: Sequence[str]) -> dict[str, list[str]]:
     """Each flag as it was last given, in whichever spelling, since that is the one that vLLM takes."""
     last: dict[str, tuple[str, list[str]]] = {}
     for name, values in _split(words)[1]:
-        meaning = re.sub("^no-", "", _long_name(name))
+        meaning = re.sub("^no-", "", long_name(name))
         adds = meaning in last and (meaning in REPEATED or meaning.endswith("+"))
         last[meaning] = (name, last[meaning][1] + values if adds else values)
     return dict(last.values())
@@ -87,7 +87,7 @@ class Flags:
     """Flags by their long, dashed names. A flag's last value counts."""
 
     def __init__(self, words: Sequence[str]) -> None:
-        self.values = {_long_name(name): values for name, values in in_effect(words).items()}
+        self.values = {long_name(name): values for name, values in in_effect(words).items()}
 
     def __contains__(self, name: str) -> bool:
         return any(given.partition(".")[0] == name for given in self.values)
@@ -148,7 +148,7 @@ class Flags:
         return result
 
 
-def _long_name(name: str) -> str:
+def long_name(name: str) -> str:
     head, dot, key = name.partition(".")
     meant = [whole for whole in _OFTEN_SHORTENED if len(head) > 3 and whole.startswith(head)]
     return (meant[0] if len(meant) == 1 else _SECOND_NAMES.get(head, head)) + dot + key
