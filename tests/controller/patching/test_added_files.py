@@ -61,6 +61,20 @@ def test_a_start_up_hook_is_loaded_or_the_run_fails(machine):
     assert machine.evaluate("import os; print(os.environ['HOOKED'])") == "yes"
 
 
+@pytest.mark.parametrize("options", [[], ["--system-site-packages"]])
+def test_a_users_hook_is_loaded_or_the_run_fails(machine, options):
+    subprocess.run(
+        [SYSTEM_PYTHON, "-m", "venv", "--without-pip", "--clear", *options, machine.top / "venv"], check=True
+    )
+    machine.site = install(next(machine.top.glob("venv/lib/python*/site-packages"))).parent
+    bundle = adding(machine, "usercustomize.py")
+    if options:
+        machine.patch("apply", bundle)
+        assert machine.evaluate("import os; print(os.environ['HOOKED'])") == "yes"
+    else:
+        assert "usercustomize.py: is never imported" in machine.refuses(bundle)
+
+
 def test_what_python_would_not_prefer_is_no_shadow(machine, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", f"{write(machine.top / 'earlier', {'hook/data.txt': ''})}:{machine.site}")
     write(machine.top / "later", {"hook.py": "", "sitecustomize.py": ""})

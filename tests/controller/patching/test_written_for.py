@@ -51,6 +51,11 @@ FORMS = {
     "patch from the root": (SITE, "run.sh", "patch -p1 -d / < root.patch"),
     "patch in the site directory": (SITE, "run.sh", f"patch -p1 -d {SITE} < fix.patch"),
     "sed": (SITE, "run.sh", f"{RAISE} {SITE}/vllm/config.py"),
+    "any Python": (
+        "/inferfleet-absent/lib/python3.12/site-packages",
+        "run.sh",
+        f"{RAISE} /inferfleet-absent/lib/python3.*/site-packages/vllm/config.py",
+    ),
     "git apply": (CHECKOUT, "run.sh", f"set -e; cd {CHECKOUT}; git apply $OLDPWD/fix.patch"),
     "python": (SITE, "run.py", f"open('{SITE}/vllm/config.py', 'w').write('LIMIT = 2\\n')"),
     "a silent skip": (CHECKOUT, "run.sh", f"W={CHECKOUT[:-5]}\nF=$W/vllm/vllm/config.py\n! [ -f $F ] || {RAISE} $F"),
@@ -67,6 +72,15 @@ def test_the_error_gives_the_line_with_which_the_script_reaches_every_install(ma
         manifest.write(line.strip())
     machine.patch("apply", bundle)
     assert (machine.both("config.py"), Path(folder).parent.exists()) == ("LIMIT = 2\n", False)
+
+
+def test_a_pattern_that_finds_the_folder_gets_no_advice(machine):
+    text = f"{RAISE} /usr/local/lib/python3*/dist-packages/vllm/config.py"
+    assert "written_for" not in machine.patch("apply", scripted(machine, text, written_for=SITE))
+
+
+def test_a_script_that_removes_the_packages_folder_is_told_what_to_do(machine):
+    assert "Remove what is in it" in machine.refuses(scripted(machine, f"rm -r {SITE}/vllm", written_for=SITE))
 
 
 @pytest.fixture(params=["sandbox", "in place"])

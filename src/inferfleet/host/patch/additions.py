@@ -63,6 +63,9 @@ def findings(
             fix = "use a .pth file that imports it" if name in _AT_START else "remove what comes first"
             cause = f"shadows {path}, because it comes first for {service.python}. Rename the bundle's file, "
             yield Finding("shadow", first, f"{cause}{'and' if name in _AT_START else 'or'} {fix}.")
+        elif name == "usercustomize" and not interpreter.has_user_site:
+            cause = f"is never imported, because {service.python} runs without a user site. Rename the bundle's file, "
+            yield Finding("unresolved", str(path), f"{cause}and use a .pth file that imports it.")
         elif name in interpreter.shadows and name not in _AT_START and _is_whole(interpreter.shadows[name], is_file):
             cause = f"shadows {path}, because it is in the working directory. Move it away."
             yield Finding("shadow", str(interpreter.shadows[name]), cause)

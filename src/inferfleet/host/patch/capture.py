@@ -85,7 +85,8 @@ def main(arguments: Sequence[str]) -> int:
 
 
 def conclusion(result: Captured) -> str:
-    return f"Captured {len(result['steps'])} files in {result['bundle']}."
+    count = len(result["steps"])
+    return f"Captured {count} file{'' if count == 1 else 's'} in {result['bundle']}."
 
 
 def _choose(where: Where, packages: Sequence[str]) -> list[Install]:

@@ -82,6 +82,7 @@ def in_words(result: PatchResult) -> Iterator[str]:
     yield from (f"note: {note}" for note in result["notes"])
     yield from (f"{found['kind']}: {found['subject']}: {found['cause']}" for found in result.get("findings", ()))
     if "changes" in result:
-        yield f"{'Would change' if result.get('check') else 'Changed'} {len(result['changes'])} paths."
+        count = len(result["changes"])
+        yield f"{'Would change' if result.get('check') else 'Changed'} {count} path{'' if count == 1 else 's'}."
     elif not result["findings"]:
         yield "Every install is as the bundles make it."

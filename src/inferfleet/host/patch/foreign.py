@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import glob
 import json
 import os
 import re
@@ -12,7 +13,8 @@ from ..base.python_paths import SITE_NAMES, children, real
 from ..sandbox.content import File, is_under
 
 _TEXT_ENDINGS = (".sh", ".bash", ".py", ".patch", ".diff")
-_PATH = re.compile(r"(?:(?<=:-)|(?<![\w.+@/})\]*?~-])(?<![})\w][\"']))(?:/[\w.+@-]+)+")
+_ANY_PYTHON = r"/python[\d.]*\*"
+_PATH = re.compile(r"(?:(?<=:-)|(?<![\w.+@/})\]*?~-])(?<![})\w][\"']))" + rf"(?:{_ANY_PYTHON}|/[\w.+@-]+)+")
 _HEADER = re.compile(r"^(?:---|\+\+\+) (?:[ab]/)?(?=\w)", re.MULTILINE)
 _COMMENT = re.compile(r"(?:^|\s)#.*")
 _VARIABLE = re.compile(r"\$(?:(\w+)|\{(\w+)\})")
@@ -30,6 +32,8 @@ class Seen(NamedTuple):
 
 
 def advice(folder: str, written_for: Sequence[str] = ()) -> str:
+    # Any version does for a pattern.
+    folder = re.sub(_ANY_PYTHON, "/python3.12", folder)
     kept = [one for one in written_for if os.path.commonpath([one, folder]) not in (one, folder)]
     value = json.dumps([*kept, folder], ensure_ascii=False) if kept else folder
     return f"If the patch set was written for {folder}, put this line in its bundle.yml:\n  written_for: {value}"
@@ -56,7 +60,8 @@ def in_script(
     """The likeliest folder in which a script looked for `packages` in vain. Those in `shown` had them."""
 
     def is_shown(seen: Seen) -> bool:
-        return any(is_under(real(seen.folder), folder) for folder in shown)
+        places = [real(place) for place in (seen.folder, *glob.glob(seen.folder))]
+        return any(folder.match(seen.folder) or is_under(place, folder) for place in places for folder in shown)
 
     # A traceback names other packages' files, in site directories that are there.
     said = [*_folders(output, packages), *(Seen(name, False) for name in _NO_FOLDER.findall(output))]

@@ -37,6 +37,8 @@ class Interpreter:
     """The real folder in which each was found. Its origin lies elsewhere if it is a link."""
     built_in: tuple[str, ...] = ()
     """Those that are part of the interpreter's program, and so come before any file."""
+    has_user_site: bool = True
+    """Without one, it does not import `usercustomize`."""
 
 
 def describe(service: Service, packages: Iterable[str] = ()) -> Interpreter:
@@ -65,6 +67,8 @@ def describe(service: Service, packages: Iterable[str] = ()) -> Interpreter:
         shadows={name: origin for name, origin in from_cwd.items() if real(origin) != origins[name]},
         entries={name: real(os.path.dirname(origin)) for name, origin in found.items()},
         built_in=built_in,
+        # The probe itself may have run without one.
+        has_user_site=not (facts["is_isolated_venv"] or service.env.get("PYTHONNOUSERSITE")),
     )
 
 

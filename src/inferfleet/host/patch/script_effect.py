@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import codecs
 import dataclasses
+import errno
 import os
 import re
 import shlex
@@ -135,6 +136,8 @@ def run_script(
             effect = _in_sandbox(run)
     except _ScriptFailed as error:
         advice = _advice(run, str(error), did_nothing=True)
+        if any(f"{place.name}': {os.strerror(errno.EBUSY)}" in str(error) for place in scenery.homes):
+            advice = "The script cannot remove or move a package's own folder. Remove what is in it instead."
         raise FleetError(f"{error}\n{advice}".strip()) from error
     altered = {path: file for path, file in effect.changes.items() if file != _staged(path, changes)}
     advice = _advice(run, effect.output, did_nothing=not altered)

@@ -18,6 +18,7 @@ def answer(packages: list[str], engine: bool = False) -> dict[str, object]:
         "suffixes": importlib.machinery.EXTENSION_SUFFIXES,
         "path": [os.path.abspath(entry) for entry in sys.path],
         "sites": site.getsitepackages(),
+        "is_isolated_venv": sys.base_prefix not in site.PREFIXES,
         "prefix": sys.prefix,
         "origins": {name: _origin(name) for name in packages},
         **({"engine": _as_an_engine()} if engine else {}),
