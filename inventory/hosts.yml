@@ -1,6 +1,6 @@
 ---
 # An example fleet. Put your own hosts here, and what they run in group_vars/. Delete the groups that you lack.
-# The manual's inventory.md lists every variable.
+# The manual's reference.md lists every variable.
 inference:
   # The children's names are yours to choose. The vendor is detected from the cards.
   children:

@@ -34,7 +34,9 @@ argument_specs:
         type: list
         elements: str
         default: []
-        description: The driver's packages, each `name` or `name=version`, in place of the vendor's usual ones.
+        description: >-
+          The driver's packages, each `name` or `name=version`, in place of the vendor's usual ones. It needs
+          driver_version.
       driver_toolkit_packages:
         type: list
         elements: str

@@ -6,7 +6,7 @@ argument_specs:
     options:
       engine_python:
         type: str
-        description: The interpreter of a vLLM that is on the host, to adopt it. Leave it out to get a venv.
+        description: The interpreter of a vLLM that is on the host, to adopt it. Without it or an image, the host gets a venv.
       engine_image:
         type: raw
         description: >-
@@ -26,7 +26,7 @@ argument_specs:
         description: Scripts in the image that set up its environment. They are sourced in place of its entry point.
       engine_privileged:
         type: bool
-        description: Whether containers get --privileged. By default only where the vendor needs it.
+        description: Whether containers get --privileged. No vendor turns it on by default.
       engine_container_options:
         type: list
         elements: str

@@ -125,9 +125,7 @@ def settings_of(release: Release, name: str) -> str:
     users = re.findall(r"^User=.*", release.files[str(paths.unit_file(name))]["text"], re.MULTILINE)
     secrets = dict(release.secrets[name])
     # Moving a secret out of the unit is inferfleet's own change, so it counts where it used to stand.
-    if moved := [
-        key for key, value in secrets.items() if JOINED_NAME.search(key) and not was_always_secret(key, value)
-    ]:
+    if moved := [key for key in filter(JOINED_NAME.search, secrets) if not was_always_secret(key, secrets[key])]:
         settings["env"] = {**release.deployments[name]["env"], **{key: secrets.pop(key) for key in moved}}
     return sha256_json([settings, secrets, users])
 
