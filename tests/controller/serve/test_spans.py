@@ -45,6 +45,13 @@ def test_the_parallel_sizes_fill_all_members_cards(keys, tensor, pipeline, cards
     assert deployment["cards_needed"] == cards
 
 
+@pytest.mark.parametrize("shortened", ["tensor-parallel", "pipeline-parallel"])
+def test_a_shortened_size_keeps_the_released_command(shortened):
+    words = compile_first(*pair(devices=2, args={shortened: 2}))["serve"]["deployments"]["big"]["flags"]
+    sizes = {word: words[index + 1] for index, word in enumerate(words) if "parallel" in word}
+    assert sizes == {f"--{shortened}": "2", "--tensor-parallel-size": "2", "--pipeline-parallel-size": "2"}
+
+
 def test_only_the_head_has_an_endpoint():
     a, b = host("a", ansible_host="a.invalid"), host("b", serve_span_address="fast.invalid", ansible_host="b.invalid")
     head, worker = compile_first(a, b), compile_first(b, a)

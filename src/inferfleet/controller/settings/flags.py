@@ -76,7 +76,13 @@ def in_full(flags: Mapping[str, object]) -> dict[str, object]:
 
 def parallel_size(flags: Mapping[str, object]) -> int:
     """How many cards the flags ask for."""
-    return prod(int(str(in_full(flags).get(name, 1))) for name in PARALLEL_SIZES)
+    return prod(int(str(size)) for name, size in in_full(flags).items() if name in PARALLEL_SIZES)
+
+
+def implied_sizes(flags: Mapping[str, object], sizes: Mapping[str, int]) -> dict[str, int]:
+    """Those of `sizes` that need a flag. A shortened one is repeated in full, as running servers have it."""
+    shortened = {name: size for name, size in in_full(flags).items() if name not in flags}
+    return {name: size for name in sizes if (size := int(str(shortened.get(name, sizes[name])))) > 1}
 
 
 def adapter_names(flags: Mapping[str, object]) -> list[str]:

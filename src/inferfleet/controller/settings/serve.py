@@ -177,11 +177,10 @@ class Deployment(Strict):
     def command_flags(self, name: str) -> dict[str, object]:
         """`args`, with what the deployment's other keys imply."""
         implied: dict[str, object] = {"host": self.host, "port": self.port}
-        cards_each = (self.card_count or 0) // flags.parallel_size(self.args)
         if self.span:
             implied |= self.span.parallel_sizes(self.args, self.card_count)
-        elif cards_each and int(str(size := flags.in_full(self.args).get("tensor-parallel-size", cards_each))) > 1:
-            implied["tensor-parallel-size"] = size
+        elif cards_each := (self.card_count or 0) // flags.parallel_size(self.args):
+            implied |= flags.implied_sizes(self.args, {"tensor-parallel-size": cards_each})
         return {**implied, **self.args, "served-model-name": self._base_names(name)}
 
 

@@ -74,13 +74,13 @@ class Span(Strict):
 
     def parallel_sizes(self, args: Mapping[str, object], devices: int | None) -> dict[str, int]:
         """Those that `args` leaves open. Tensors are split within a host, where the links are fast."""
-        args = flags.in_full(args)
+        given = flags.in_full(args)
         each, asked = self.cards_each(args, devices), flags.parallel_size(args)
         spare, odd = divmod(each * len(self.hosts), asked)
-        tensor = 1 if TENSOR in args else spare if PIPELINE in args else gcd(spare, each)
-        if odd or (PIPELINE in args and spare != tensor):
+        tensor = 1 if TENSOR in given else spare if PIPELINE in given else gcd(spare, each)
+        if odd or (PIPELINE in given and spare != tensor):
             raise ValueError(
                 f"the parallel sizes in `args` multiply to {asked}, which does not suit {len(self.hosts)} hosts "
                 f"with {each} `devices` each."
             )
-        return {name: size for name, size in {TENSOR: tensor, PIPELINE: spare // tensor}.items() if size > 1}
+        return flags.implied_sizes(args, {TENSOR: tensor, PIPELINE: spare // tensor})
