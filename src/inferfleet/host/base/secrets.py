@@ -2,15 +2,15 @@
 
 import re
 
-SECRET_NAME = re.compile(r"(^|_)(KEY|TOKEN|SECRET|PASSWORD|PASS|CREDENTIALS?)$", re.IGNORECASE)
-# Words that mean a secret with no underscore before them, too.
-JOINED_NAME = re.compile(r"(PASS(WORD|WD|PHRASE)|SECRET|(API|AUTH|ACCESS|SECRET|PRIVATE)(KEY|TOKEN))$", re.IGNORECASE)
+_LAST_WORD = "KEY|TOKEN|SECRET|PASSWORD|PASS|CREDENTIALS?"
+# These mean a secret with no underscore before them, too.
+_ENDING = "PASS(?:WORD|WD|PHRASE)|SECRET|(?:API|AUTH|ACCESS|SECRET|PRIVATE)(?:KEY|TOKEN)"
+SECRET_NAME = re.compile(rf"(^|_)({_LAST_WORD})$", re.IGNORECASE)
+JOINED_NAME = re.compile(rf"({_ENDING})$", re.IGNORECASE)
 URL_WITH_LOGIN = re.compile(r"://[^/\s]*@")
 # As in a command line, which a table of processes may cut short, or an error may quote.
 SECRET_TEXT = re.compile(
-    r"((?:(?:key|token|secret|password|pass|credential)s?=|-(?:key|token|secret|password|pass|credential)s? +))[^\s|]+"
-    r"|(://)[^/\s]*(?=@)",
-    re.IGNORECASE,
+    rf"((?:{_LAST_WORD}|{_ENDING})s?=|-(?:{_LAST_WORD}|\w*(?:{_ENDING}))s? +)[^\s|]+|(://)[^/\s]*(?=@)", re.IGNORECASE
 )
 MASK = "********"
 
