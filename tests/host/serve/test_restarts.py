@@ -34,7 +34,7 @@ class Host:
     def release(
         self, template="", helper="", flag="", user="inferfleet", key="key", name="chat", built="e", **settings
     ):
-        secrets = settings.pop("secrets", {})
+        secrets, of_engine = settings.pop("secrets", {}), settings.pop("engine", {})
         texts = {paths.unit_file(name): f"{template}\nUser={user}\nExecStart=vllm {flag}", paths.KEY_CHECK: helper}
         texts[paths.UNITS / "secrets"] = key
         deployment = {"command": ["vllm", flag], "port": 8000, "models": [name], "cards": [], "flags": [], **settings}
@@ -42,7 +42,7 @@ class Host:
             "identity": IDENTITY,
             "vendor": "cpu",
             "driver": {},
-            "engine": {"stamp": built},
+            "engine": {"stamp": built, **of_engine},
         }
         fields["patch_request"] = {"bundles": []}
         fields.update(model={"deployments": {name: {"stamp": "m"}}}, deployments={name: deployment})
@@ -110,6 +110,14 @@ def test_a_secret_that_leaves_an_older_unit_restarts_its_server_only_with_a_new_
     host.install(host.release(template="Environment=PGPASSWORD=same", env={"A": "1", "PGPASSWORD": "same"}))
     host.start()
     assert host.stage(host.release(env={"A": "1"}, secrets={"PGPASSWORD": value}))["stops"] == stops
+
+
+@pytest.mark.parametrize(("value", "stops"), [("the image's", []), ("the inventory's", ["chat"])])
+def test_an_images_own_secret_leaves_an_older_unit_without_a_restart(host, value, stops):
+    older = {"env": {"PGPASSWORD": value}, "engine": {"container": {"env": {"PGPASSWORD": "the image's"}}}}
+    host.install(host.release(template=f"--env=PGPASSWORD={value}", **older))
+    host.start()
+    assert host.stage(host.release(env={}, engine={"container": {"env": {}}}))["stops"] == stops
 
 
 def test_a_server_that_started_from_an_edited_unit_does_not_wait(host):

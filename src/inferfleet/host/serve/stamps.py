@@ -9,7 +9,7 @@ from typing import Iterable, Mapping, TypedDict
 from ..base import layout, systemd
 from ..base.files import sha256_json
 from ..base.records import RecordKind
-from ..base.secrets import JOINED_NAME, was_always_secret
+from ..base.secrets import is_secret, was_always_secret
 from ..engine import api as engine
 from ..model import api as model
 from ..patch import api as patch
@@ -124,10 +124,18 @@ def settings_of(release: Release, name: str) -> str:
     # A release has the service's user nowhere else.
     users = re.findall(r"^User=.*", release.files[str(paths.unit_file(name))]["text"], re.MULTILINE)
     secrets = dict(release.secrets[name])
-    # Moving a secret out of the unit is inferfleet's own change, so it counts where it used to stand.
-    if moved := [key for key in filter(JOINED_NAME.search, secrets) if not was_always_secret(key, secrets[key])]:
-        settings["env"] = {**release.deployments[name]["env"], **{key: secrets.pop(key) for key in moved}}
+    # Taking a secret out of the unit is inferfleet's own change. The inventory's count where they used to stand, and
+    # an image's own do not count.
+    moved = {key: secrets.pop(key) for key in _secrets_of_older_units(secrets)}
+    of_image = _secrets_of_older_units(release.engine["container"]["env"] if "container" in release.engine else {})
+    if moved or of_image:
+        env = release.deployments[name]["env"]
+        settings["env"] = {**dict(env.items() - of_image.items()), **moved}
     return sha256_json([settings, secrets, users])
+
+
+def _secrets_of_older_units(env: Mapping[str, str]) -> dict[str, str]:
+    return {key: value for key, value in env.items() if is_secret(key, value) and not was_always_secret(key, value)}
 
 
 def _settings_in_use(start: Start, name: str) -> str | None:
