@@ -91,7 +91,7 @@ def estimate(
         judgement = judge(Budget(launch, device_gib * engine.GIB, sizes), source)
         refused = None if memory_only else refusals.first(launch.shape, launch.flags, launch.surroundings.env)
         if refused and judgement.verdict != NO:
-            judgement = replace(judgement, verdict=TIGHT, cause=refused[0], fix=refused[1])
+            judgement = replace(judgement, verdict=TIGHT, cause=refused.cause, fix=refused.fix)
     return Estimate(
         head_size=launch.shape.head_size,
         kv_heads=-(-launch.shape.kv_heads // launch.size("tensor")),

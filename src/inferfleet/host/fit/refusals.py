@@ -2,10 +2,15 @@
 
 from __future__ import annotations
 
-from typing import Mapping
+from typing import Mapping, NamedTuple
 
 from ..base.vllm_flags import Flags
 from .shape import Shape
+
+
+class Refusal(NamedTuple):
+    cause: str
+    fix: str
 
 
 def of_attention_heads(shape: Shape, flags: Flags) -> str | None:
@@ -30,10 +35,9 @@ def of_context(shape: Shape, flags: Flags, env: Mapping[str, str]) -> str | None
     return None
 
 
-def first(shape: Shape, flags: Flags, env: Mapping[str, str]) -> tuple[str, str] | None:
-    """A cause and its fix."""
+def first(shape: Shape, flags: Flags, env: Mapping[str, str]) -> Refusal | None:
     if cause := of_attention_heads(shape, flags) or of_kv_heads(shape, flags):
-        return cause, "Stock vLLM refuses that. Choose another tensor-parallel-size."
+        return Refusal(cause, "Stock vLLM refuses that. Choose another tensor-parallel-size.")
     if cause := of_context(shape, flags, env):
-        return cause, "Stock vLLM refuses that. Lower max-model-len."
+        return Refusal(cause, "Stock vLLM refuses that. Lower max-model-len.")
     return None
