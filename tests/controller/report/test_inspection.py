@@ -13,6 +13,7 @@ from inferfleet.controller.report.inspection import completed, file_text
         "MYSQL_PASSWD=S3CRET",
         "--ssl-passphrase S3CRET",
         "--apikey S3CRET",
+        "--no-passwd --api-key S3CRET",
     ],
 )
 def test_the_file_has_no_secret_that_an_error_quotes(text):

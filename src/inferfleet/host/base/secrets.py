@@ -10,7 +10,8 @@ JOINED_NAME = re.compile(rf"({_ENDING})$", re.IGNORECASE)
 URL_WITH_LOGIN = re.compile(r"://[^/\s]*@")
 # As in a command line, which a table of processes may cut short, or an error may quote.
 SECRET_TEXT = re.compile(
-    rf"((?:{_LAST_WORD}|{_ENDING})s?=|-(?:{_LAST_WORD}|\w*(?:{_ENDING}))s? +)[^\s|]+|(://)[^/\s]*(?=@)", re.IGNORECASE
+    rf"((?:{_LAST_WORD}|{_ENDING})s?=|-(?:{_LAST_WORD}|\w*(?:{_ENDING}))s? +(?!--))[^\s|]+|(://)[^/\s]*(?=@)",
+    re.IGNORECASE,
 )
 MASK = "********"
 
