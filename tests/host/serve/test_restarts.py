@@ -112,12 +112,20 @@ def test_a_secret_that_leaves_an_older_unit_restarts_its_server_only_with_a_new_
     assert host.stage(host.release(env={"A": "1"}, secrets={"PGPASSWORD": value}))["stops"] == stops
 
 
-@pytest.mark.parametrize(("value", "stops"), [("the image's", []), ("the inventory's", ["chat"])])
-def test_an_images_own_secret_leaves_an_older_unit_without_a_restart(host, value, stops):
+@pytest.mark.parametrize(
+    ("value", "secrets", "stops"),
+    [
+        ("the image's", {}, []),
+        ("the image's", {"PGPASSWORD": "the image's"}, []),
+        ("the image's", {"PGPASSWORD": "the inventory's"}, ["chat"]),
+        ("the inventory's", {}, ["chat"]),
+    ],
+)
+def test_an_images_own_secret_leaves_an_older_unit_without_a_restart(host, value, secrets, stops):
     older = {"env": {"PGPASSWORD": value}, "engine": {"container": {"env": {"PGPASSWORD": "the image's"}}}}
     host.install(host.release(template=f"--env=PGPASSWORD={value}", **older))
     host.start()
-    assert host.stage(host.release(env={}, engine={"container": {"env": {}}}))["stops"] == stops
+    assert host.stage(host.release(env={}, secrets=secrets, engine={"container": {"env": {}}}))["stops"] == stops
 
 
 def test_a_server_that_started_from_an_edited_unit_does_not_wait(host):

@@ -68,7 +68,7 @@ def _only_own_files_change(state: HostState, release: Release) -> bool:
     installed = state.installed_release()
     if installed is None or _chosen_files(installed) != _chosen_files(release) or unit_files.diffs(state, installed):
         return False
-    return all(stamps.settings_of(installed, name) == stamps.settings_of(release, name) for name in release.deployments)
+    return all(stamps.have_same_settings(installed, release, name) for name in release.deployments)
 
 
 def _chosen_files(release: Release) -> set[str]:

@@ -107,7 +107,7 @@ def is_waiting(release: Release, name: str) -> bool:
     start = STARTS.load(FOLDER / f"{name}.json")
     if start is None or _was_started_from(start, release, name):
         return False
-    return _settings_in_use(start, name) == settings_of(release, name)
+    return _uses_settings_of(start, release, name)
 
 
 def note_waiting(release: Release) -> None:
@@ -118,19 +118,24 @@ def note_waiting(release: Release) -> None:
             START_SETTINGS.replace(_settings_path(name), noted)
 
 
-def settings_of(release: Release, name: str) -> str:
+def have_same_settings(older: Release, release: Release, name: str) -> bool:
+    """An image's own secret does not count: it reaches the server whether or not the unit repeats it."""
+    of_image = _secrets_of_older_units(older.engine["container"]["env"] if "container" in older.engine else {})
+    ignored = {key: value for key, value in of_image.items() if key not in release.secrets[name]}
+    return settings_of(older, name, ignored) == settings_of(release, name, ignored)
+
+
+def settings_of(release: Release, name: str, ignored_env: Mapping[str, str] | None = None) -> str:
     """A hash of all that the inventory and the host put into a unit, whatever template renders it."""
     settings = {key: value for key, value in release.deployments[name].items() if key not in NOT_IN_UNIT}
     # A release has the service's user nowhere else.
     users = re.findall(r"^User=.*", release.files[str(paths.unit_file(name))]["text"], re.MULTILINE)
     secrets = dict(release.secrets[name])
-    # Taking a secret out of the unit is inferfleet's own change. The inventory's count where they used to stand, and
-    # an image's own do not count.
+    # Moving a secret out of the unit is inferfleet's own change, so it counts where it used to stand.
     moved = {key: secrets.pop(key) for key in _secrets_of_older_units(secrets)}
-    of_image = _secrets_of_older_units(release.engine["container"]["env"] if "container" in release.engine else {})
-    if moved or of_image:
-        env = release.deployments[name]["env"]
-        settings["env"] = {**dict(env.items() - of_image.items()), **moved}
+    if moved or ignored_env:
+        env = {**release.deployments[name]["env"], **moved}
+        settings["env"] = dict(env.items() - (ignored_env or {}).items())
     return sha256_json([settings, secrets, users])
 
 
@@ -138,12 +143,14 @@ def _secrets_of_older_units(env: Mapping[str, str]) -> dict[str, str]:
     return {key: value for key, value in env.items() if is_secret(key, value) and not was_always_secret(key, value)}
 
 
-def _settings_in_use(start: Start, name: str) -> str | None:
+def _uses_settings_of(start: Start, release: Release, name: str) -> bool:
     installed = HostState.load().installed_release()
     if installed and name in installed.deployments and _was_started_from(start, installed, name):
-        return settings_of(installed, name)
+        return have_same_settings(installed, release, name)
     noted = START_SETTINGS.load(_settings_path(name))
-    return noted["settings"] if noted and noted["invocation"] == start["invocation"] else None
+    if noted is None or noted["invocation"] != start["invocation"]:
+        return False
+    return noted["settings"] == settings_of(release, name)
 
 
 def _settings_path(name: str) -> Path:
