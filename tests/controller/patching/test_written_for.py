@@ -79,6 +79,11 @@ def test_a_pattern_that_finds_the_folder_gets_no_advice(machine):
     assert "written_for" not in machine.patch("apply", scripted(machine, text, written_for=SITE))
 
 
+def test_a_script_may_empty_the_packages_folder_and_fill_it_again(machine):
+    text = f"cp -a {SITE}/vllm $TMPDIR/v; rm -rf {SITE}/vllm; cp -a $TMPDIR/v/. {SITE}/vllm/"
+    assert "cannot remove or move" not in machine.patch("apply", scripted(machine, text, written_for=SITE))
+
+
 def test_a_script_that_removes_the_packages_folder_is_told_what_to_do(machine):
     assert "Remove what is in it" in machine.refuses(scripted(machine, f"rm -r {SITE}/vllm", written_for=SITE))
 
