@@ -25,8 +25,9 @@ class ActionModule(ActionBase):
 
     def run(self, tmp=None, task_vars=None):
         host, name = self._task.delegate_to or task_vars["inventory_hostname"], self._task.action
-        with open(task_vars["calls"], "a") as calls:
-            print(json.dumps([host, name, plain(self._task.args), self._task.check_mode]), file=calls)
+        # One write, since the forks of all hosts append to this file at once.
+        with open(task_vars["calls"], "ab", buffering=0) as calls:
+            calls.write(json.dumps([host, name, plain(self._task.args), self._task.check_mode]).encode() + b"\\n")
         return plain(task_vars["hostvars"][host]["answer_" + name])
 """
 
