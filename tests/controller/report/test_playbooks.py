@@ -105,3 +105,14 @@ def test_targets_cover_the_hosts_outside_a_limit(play, tmp_path):
         "nodes": [("a", "127.0.0.1:9100", None)],
     }
     assert files["engines"][0]["labels"]["model"] == "千问"
+
+
+def test_a_misspelt_age_prunes_nothing(play, tmp_path):
+    old = tmp_path / "cache/files" / ("0" * 64)
+    old.parent.mkdir(parents=True)
+    old.touch()
+    os.utime(old, (0, 0))
+    run = play("playbooks/prune.yml", {"a": {}}, "-e", "prune_keep_day=99999", INFERFLEET_CACHE=str(tmp_path / "cache"))
+    assert (run.status, old.exists(), "Did you mean prune_keep_days?" in run.text) == (2, True, True)
+    play("playbooks/prune.yml", {"a": {}}, "-e", "prune_keep_days=9", INFERFLEET_CACHE=str(tmp_path / "cache"))
+    assert not old.exists()

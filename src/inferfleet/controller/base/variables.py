@@ -51,7 +51,7 @@ def plain(value: object) -> object:
 def read_settings(role: str, model: type[SomeSettings], variables: Variables) -> SomeSettings:
     known = {f"{role}_{field}": field for field in model.model_fields}
     values = {field: variables.render(name) for name, field in known.items() if name in variables.names}
-    problems = list(_misspelt_variables(role, known, variables))
+    problems = list(misspelt_variables(role, known, variables.names))
     try:
         settings = model.model_validate({field: value for field, value in values.items() if value is not None})
     except ValidationError as error:
@@ -61,9 +61,9 @@ def read_settings(role: str, model: type[SomeSettings], variables: Variables) ->
     return settings
 
 
-def _misspelt_variables(role: str, known: Collection[str], variables: Variables) -> Iterator[str]:
-    unset = [name for name in known if name not in variables.names]
-    for name in variables.names:
+def misspelt_variables(role: str, known: Collection[str], names: Collection[str]) -> Iterator[str]:
+    unset = [name for name in known if name not in names]
+    for name in names:
         if name.startswith(f"{role}_") and name not in known:
             for meant in get_close_matches(name, unset, n=1, cutoff=MISSPELLING_RATIO):
                 yield f"{name}: inferfleet has no such variable. Did you mean {meant}? If it is your own, rename it."
