@@ -43,6 +43,8 @@ def describe(found: Inspection) -> str:
             f"{one['name']} on port {one['port']} ({', '.join(one['models'])})" for one in found.get("servers", ())
         ],
     }
+    if not cards and found.get("vendor", "cpu") != "cpu":
+        rows["Cards"] = [f"none that the {found['vendor']} driver lists"]
     lines = [" ".join(filter(None, map(system.get, ("name", "version", "architecture", "kernel"))))]
     lines += [
         f"{title}: {'; '.join(items) or ('none' if 'pci' in found else 'not seen')}" for title, items in rows.items()
