@@ -50,7 +50,8 @@ def _cann() -> Files:
     return moved | {
         f"{SYSTEM}/vllm-0.32.0.dist-info/RECORD": b"__editable__.vllm.pth,,\n",
         f"{SYSTEM}/__editable__.vllm.pth": b"/vllm-workspace/vllm\n",
-        SET_ENV: b"export ASCEND_HOME_PATH=/usr/local/Ascend/cann ATB_HOME_PATH='/usr/local/Ascend/atb $%s'\n",
+        SET_ENV: b"export ASCEND_HOME_PATH=/usr/local/Ascend/cann ATB_HOME_PATH='/usr/local/Ascend/atb $%s'\n"
+        b"export PGPASSWORD=lab-key-of-the-script\n",
     }
 
 
@@ -63,7 +64,13 @@ IMAGES = {
             "Cmd": ["/bin/bash"],
         },
     ),
-    "image-cann": Image(_cann, {"Entrypoint": ["/bin/bash", "-c", f'source /{SET_ENV} && exec "$@"', "--"]}),
+    "image-cann": Image(
+        _cann,
+        {
+            "Env": [f"PATH={PATH}", "HF_TOKEN=lab-key-of-the-image"],
+            "Entrypoint": ["/bin/bash", "-c", f'source /{SET_ENV} && exec "$@"', "--"],
+        },
+    ),
     "image-bare": Image(),
     "image-arm64": Image(architecture="arm64"),
 }

@@ -1,6 +1,7 @@
 """Real docker and podman. Each test starts from what the last one left."""
 
 import json
+import re
 import subprocess
 from pathlib import Path
 
@@ -84,6 +85,17 @@ def test_the_server_is_unprivileged_and_no_secret_shows(fleet, host):
     assert "0123456789" not in json.dumps(facts)
     assert "lab-key" not in fleet.shell(host, "ps axww; journalctl --all; systemctl cat inferfleet-tiny")
     assert "Application startup complete" in fleet.shell(host, "journalctl --unit inferfleet-tiny")
+
+
+def test_a_secret_that_only_the_entry_point_exports_is_named_until_the_inventory_gives_it(fleet):
+    env = server_env(fleet, "podman")
+    assert (env["HF_TOKEN"], "PGPASSWORD" in env) == ("lab-key-of-the-image", False)
+    for options in (["--check"], []):
+        run = fleet.succeeds("site.yml", "-l", "container_nodes", "-vvv", *options, serve_watchdog_seconds=298)
+        warned = set(re.findall(r"(\S+) exports (.*?), and a unit", run.text))
+        assert (warned, "lab-key-of-the-script" in run.output) == ({("docker:5000/vendor/cann:1", "PGPASSWORD")}, False)
+    given = fleet.succeeds("site.yml", "-l", "podman", "--check", serve_env={"PGPASSWORD": "lab-key-of-the-inventory"})
+    assert "exports PGPASSWORD" not in given.text
 
 
 def test_the_login_is_not_kept(fleet):
@@ -305,7 +317,8 @@ def test_a_hand_started_container_is_drafted_put_back_and_taken_over(fleet, host
     assert "lab-key" not in draft.read_text()
 
     def site(*more):
-        return fleet.start("site.yml", "-l", host, "-e", f"@{draft}", *more, vault_api_key_8000=KEY)
+        vault = {"vault_api_key_8000": KEY, "vault_pgpassword": "lab-key-of-the-vault"}
+        return fleet.start("site.yml", "-l", host, "-e", f"@{draft}", *more, **vault)
 
     assert "Set serve_takeover: true" in site().wait(succeeds=False).text
     dies = release(fleet, "dies", "def answer(", "import os\nos._exit(1)\ndef answer(")

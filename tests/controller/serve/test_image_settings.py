@@ -6,6 +6,7 @@ import pytest
 
 from inferfleet.controller.base.schema import Context
 from inferfleet.controller.base.variables import Variables
+from inferfleet.controller.release import engine_request
 from inferfleet.controller.release.desired import desired_state
 from inferfleet.host.base.errors import InputError
 
@@ -23,6 +24,18 @@ def desired(tmp_path):
 def test_a_login_is_no_part_of_the_desired_state(desired):
     with_login = desired(engine_registry_login={"username": "u", "password": "p4ss"})
     assert (with_login, with_login["driver"]["in_container"]) == (desired(), True)
+
+
+def test_the_host_learns_which_variables_every_deployment_has_and_none_of_their_values(tmp_path):
+    deployments = {
+        "a": {"model": "/m", "port": 8001, "env": {"HTTPS_PROXY": "http://proxy.invalid", "PGPASSWORD": "s3cret"}},
+        "b": {"model": "/m", "port": 8002, "env": {"HTTPS_PROXY": "http://proxy.invalid"}},
+    }
+    shared = {"serve_env": {"HF_TOKEN": "s3cret"}, "serve_api_key": "s3cret", "engine_image": "registry.invalid/vllm:1"}
+    variables = Variables.of({"inventory_hostname": "a", "serve_deployments": deployments, **shared})
+    state = desired_state(variables, Context((tmp_path,)), {})
+    fields = engine_request.fields(state["engine"], state["serve"], variables)
+    assert (fields["given_env"], "s3cret" in json.dumps(fields)) == (["HF_TOKEN", "HTTPS_PROXY", "VLLM_API_KEY"], False)
 
 
 def test_a_saved_image_can_come_as_text_from_an_ini_inventory(desired, tmp_path):

@@ -13,7 +13,10 @@ from ..supply import engines
 def fields(engine: engine_settings.EngineSection, serve: ServeSection, variables: Variables) -> Json:
     """Those of the host's `Request` that do not depend on its driver."""
     own_paths = [deployment.get("env", {}).get("PYTHONPATH") for deployment in serve["deployments"].values()]
-    shared_path = read_settings("serve", serve_settings.Settings, variables).env.get("PYTHONPATH")
+    settings = read_settings("serve", serve_settings.Settings, variables)
+    shared_path = settings.env.get("PYTHONPATH")
+    given = [{*settings.serving[name].env, *secrets} for name, secrets in settings.secrets().items()] or [set()]
+    of_image = {"kind": "image", "given_env": sorted({*settings.env, *set.intersection(*given)})}
     return {
         "python": engine["python"],
         "adopt": engine["adopt"],
@@ -23,5 +26,5 @@ def fields(engine: engine_settings.EngineSection, serve: ServeSection, variables
         "may_be_absent": False,
         "accept_changes": read_settings("engine", engine_settings.Settings, variables).accept_changes,
         "own_path": [shared_path] if shared_path and not own_paths else [],
-        **({"kind": "image", "image": engine["image"]} if "image" in engine else {}),
+        **({**of_image, "image": engine["image"]} if "image" in engine else {}),
     }

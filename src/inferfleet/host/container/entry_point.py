@@ -34,6 +34,8 @@ class Surroundings(NamedTuple):
     env: dict[str, str]
     pythons: list[str]
     """Of 3.8 or newer, those on the PATH first."""
+    secrets: dict[str, str]
+    """Apart from `env`, which goes into units."""
 
 
 def surroundings(
@@ -56,9 +58,16 @@ def surroundings(
             f"{'Check engine_image_scripts.' if scripts else fix if wraps else ''}".strip()
         )
     pythons, *entries = report.split("\0")
-    env = {name: value for name, _, value in (entry.partition("=") for entry in entries if entry)}
+    pairs = [entry.partition("=")[::2] for entry in entries if entry]
+    env = {name: value for name, value in pairs if not OF_ONE_PROCESS.fullmatch(name)}
     return Surroundings(
-        # This goes into units. A secret of the image or of an option reaches the server without it.
-        {name: value for name, value in env.items() if not (OF_ONE_PROCESS.fullmatch(name) or is_secret(name, value))},
+        {name: value for name, value in env.items() if not is_secret(name, value)},
         list(dict.fromkeys(python for python in pythons.splitlines() if python.startswith("/"))),
+        {name: value for name, value in env.items() if is_secret(name, value)},
     )
+
+
+def lost_secrets(client: Client, image: str, found: Surroundings, options: Sequence[str]) -> set[str]:
+    """Their names. A secret of the image or of an option reaches a server anyway, and a script's does not."""
+    kept = surroundings(client, image, [], [], options).secrets if found.secrets else {}
+    return {name for name, _ in found.secrets.items() - kept.items()}

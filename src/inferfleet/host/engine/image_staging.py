@@ -63,9 +63,12 @@ def stage(request: Request, *, check: bool, has_driver: bool) -> EngineResult:
     record = _record(request, runtime, image, has_driver)
     if layer := next((one["layer"] for one in earlier if one["image"] == image), None):
         record["layer"] = layer
-    result: EngineResult = {"changed": changed, "release": _engine(request, record, title)}
+    warnings: list[str] = []
+    result: EngineResult = {"changed": changed, "release": _engine(request, record, title, warnings)}
     if section["reference"] and images.tagged(runtime, source) not in (None, image):
-        result["warnings"] = [f"engine_image: {title} has moved, and this host stays on the image {image[:12]}."]
+        warnings.append(f"engine_image: {title} has moved, and this host stays on the image {image[:12]}.")
+    if warnings:
+        result["warnings"] = warnings
     return {**result, "diff": {"prepared": f"pin {title} to the image {image[:12]}"}} if changed else result
 
 
@@ -128,13 +131,18 @@ def _planned(request: Request, runtime: Client, plan: str) -> EngineResult:
     return {"changed": True, "release": engine, "diff": {"prepared": plan}}
 
 
-def _engine(request: Request, container: ContainerRecord, title: str) -> Engine:
+def _engine(request: Request, container: ContainerRecord, title: str, warnings: list[str]) -> Engine:
     runtime, image = Client(container["program"]), container["image"]
     facts = runtime.inspect("image", image) or {}
     images.require_architecture(facts["Architecture"], title)
     options = [*access.card_options(container, container["cards"]), *container["options"]]
     scripts = cast(ImageSection, request.image)["scripts"]
     found = entry_point.surroundings(runtime, image, facts["Config"].get("Entrypoint") or [], scripts, options)
+    warnings += [
+        f"engine_image: a script of {title} exports {name}, and a unit holds no secret, so servers start without "
+        "that value. If they need it, set it in serve_env, or in serve_api_key if it is the server's API key."
+        for name in sorted(entry_point.lost_secrets(runtime, image, found, options).difference(request.given_env))
+    ]
     pythons = [request.python] if request.python else found.pythons
     if not pythons:
         raise FleetError(f"engine_image: {title} has no Python of 3.8 or newer in the usual places. {NO_VLLM}.")

@@ -45,6 +45,8 @@ class Request:
 
     image: ImageSection | None = None
     login: Login | None = None
+    given_env: Sequence[str] = ()
+    """The names of the variables that the inventory gives to every deployment."""
     vendor: str = "cpu"
     cards: Sequence[int] = ()
     groups: Sequence[str] = ()

@@ -119,7 +119,7 @@ def note_waiting(release: Release) -> None:
 
 
 def have_same_settings(older: Release, release: Release, name: str) -> bool:
-    """An image's own secret does not count: it reaches the server whether or not the unit repeats it."""
+    """Leaving an image's secret out of the unit is inferfleet's own change, so it does not count."""
     of_image = _secrets_of_older_units(older.engine["container"]["env"] if "container" in older.engine else {})
     ignored = {key: value for key, value in of_image.items() if key not in release.secrets[name]}
     return settings_of(older, name, ignored) == settings_of(release, name, ignored)
