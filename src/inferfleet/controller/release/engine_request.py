@@ -15,8 +15,6 @@ def fields(engine: engine_settings.EngineSection, serve: ServeSection, variables
     own_paths = [deployment.get("env", {}).get("PYTHONPATH") for deployment in serve["deployments"].values()]
     settings = read_settings("serve", serve_settings.Settings, variables)
     shared_path = settings.env.get("PYTHONPATH")
-    given = [{*settings.serving[name].env, *secrets} for name, secrets in settings.secrets().items()] or [set()]
-    of_image = {"kind": "image", "given_env": sorted({*settings.env, *set.intersection(*given)})}
     return {
         "python": engine["python"],
         "adopt": engine["adopt"],
@@ -26,5 +24,11 @@ def fields(engine: engine_settings.EngineSection, serve: ServeSection, variables
         "may_be_absent": False,
         "accept_changes": read_settings("engine", engine_settings.Settings, variables).accept_changes,
         "own_path": [shared_path] if shared_path and not own_paths else [],
-        **({**of_image, "image": engine["image"]} if "image" in engine else {}),
+        **({"kind": "image", "image": engine["image"], "given_env": _given_env(settings)} if "image" in engine else {}),
     }
+
+
+def _given_env(settings: serve_settings.Settings) -> list[str]:
+    """The names of the variables that every deployment gets."""
+    own = [{*settings.serving[name].env, *secrets} for name, secrets in settings.secrets().items()] or [set()]
+    return sorted({*settings.env, *set.intersection(*own)})
